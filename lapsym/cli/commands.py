@@ -1,0 +1,75 @@
+"""Each command passes its flags to the Python function of the same name."""
+
+import json
+import textwrap
+from typing import Any
+
+import click
+
+import lapsym as api
+from lapsym.cli import options
+from lapsym.cli.console import EXIT_STATUS, Commands, progress_display, show
+
+source = click.argument("construction", required=False)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["--help"], "max_content_width": 110})
+@click.version_option(package_name="lapsym")
+def lapsym() -> None:
+    """Which differential operator does this graph's Laplacian converge to?
+
+    A construction is a name from 'lapsym list', a TOML file, or flags. Try: lapsym derive knn
+
+    Exit status: 0 done or confirmed, 1 refuted, 2 bad input or no limit, 3 inconclusive.
+    """
+
+
+@lapsym.command()
+@source
+@options.construction
+@click.option("--brief", is_flag=True, help="Print the result without the steps.")
+@options.report
+def derive(as_json: bool, brief: bool, **flags: Any) -> None:
+    """Derive the limit of a construction, step by step."""
+    show(api.derive(**flags), as_json, brief or bool(flags["output"]), flags["output"])
+
+
+@lapsym.command()
+@source
+@options.construction
+@click.option("--backend", default="both", show_default=True, metavar="NAME", help="quadrature, sampled or both.")
+@options.formula("--claim-q", "Test this q in place of the derived one.")
+@options.formula("--claim-speed", "Test this speed in place of the derived one.")
+@options.sampling
+@click.option("--k", type=int, help="The number of neighbours, for a graph whose constants depend on it.")
+@click.option("--full", is_flag=True, help="Print the derivation and every check.")
+@options.plot
+@options.report
+def verify(as_json: bool, full: bool, **flags: Any) -> int:
+    """Derive the limit, and test it by quadrature and on sampled graphs."""
+    with progress_display() as progress:
+        verdict = api.verify(**flags, progress=progress)
+    show(verdict, as_json, not full, flags["output"])
+    return EXIT_STATUS[verdict.verdict]
+
+
+@lapsym.command()
+@click.argument("constructions", nargs=-1)
+@options.settings
+@options.report
+def compare(constructions: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Set constructions side by side. With none named, the whole catalogue."""
+    show(api.compare(*constructions, **flags), as_json, written=flags["output"])
+
+
+@lapsym.command("list")
+@options.as_json
+def list_catalog(as_json: bool) -> None:
+    """Show the catalogue."""
+    entries = api.list()
+    width = max(map(len, entries)) + 2
+    lines = [
+        textwrap.fill(text, 110, initial_indent=name.ljust(width), subsequent_indent=" " * width)
+        for name, text in entries.items()
+    ]
+    click.echo(json.dumps(entries, indent=2) if as_json else "\n".join(lines))

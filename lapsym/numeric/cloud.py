@@ -1,0 +1,107 @@
+"""Points in the order of a k-d tree, and their neighbours."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from lapsym.numeric import search
+from lapsym.numeric.compile import Array
+
+Result = TypeVar("Result")
+
+# A block of rows has about this many edges, so that the arrays that weigh them stay in the processor's cache.
+BLOCK_EDGES = 100_000
+
+
+class Edges(NamedTuple):
+    """Some consecutive rows of a sparse matrix of squared distances."""
+
+    rows: slice
+    ends: Array
+    columns: Array
+    squares: Array
+
+
+class Reach(NamedTuple):
+    """Squared radii of the points, and the largest under each node of the tree."""
+
+    of_points: Array
+    of_nodes: Array
+
+
+class Cloud:
+    """With `parts`, the points are that many separate samples of equal size, laid end to end."""
+
+    def __init__(self, points: Array, parts: int = 1, threads: int = 1) -> None:
+        self.size, self.parts, self.threads = len(points) // parts, parts, threads
+        offsets = np.arange(parts) * self.size
+        trees = (
+            cKDTree(points[start : start + self.size], search.LEAF_SIZE // 2, compact_nodes=False) for start in offsets
+        )
+        # Row i of the cloud is row order[i] of the caller's points.
+        self.order = np.concatenate([start + tree.indices for start, tree in zip(offsets, trees, strict=True)])
+        self.points = points.take(self.order, axis=0)
+        # SciPy splits each node at its median, so halving the rows finds its nodes again.
+        levels = [np.array([[0, self.size]])]
+        while np.diff(levels[-1]).max() > search.LEAF_SIZE:
+            starts, stops = levels[-1].T
+            levels.append(np.column_stack([starts, (starts + stops) // 2, (starts + stops) // 2, stops]).reshape(-1, 2))
+        self._leaf_starts = (offsets[:, None] + levels[-1][:, 0]).ravel()
+        boxes = np.stack([self._over_nodes(extreme, self.points) for extreme in (np.minimum, np.maximum)], 2)
+        self._tree = np.ascontiguousarray(self.points.T), np.concatenate([levels[0], *levels]), boxes
+        self.diameter = float(np.linalg.norm(boxes[:, 1, 1] - boxes[:, 1, 0], axis=-1).max())
+        self._no_reach = self.reach(np.zeros(len(self.points)))
+
+    def _over_nodes(self, extreme: np.ufunc, values: Array) -> Array:
+        levels = [extreme.reduceat(values, self._leaf_starts).reshape(self.parts, -1, *values.shape[1:])]
+        while levels[0].shape[1] > 1:
+            levels.insert(0, extreme(levels[0][:, ::2], levels[0][:, 1::2]))
+        return np.concatenate([levels[0], *levels], 1)
+
+    def reach(self, radii: Array) -> Reach:
+        return Reach(radii**2, self._over_nodes(np.maximum, radii**2))
+
+    def blocks(self, edges_per_row: float) -> list[slice]:
+        step = max(int(BLOCK_EDGES / max(edges_per_row, 8)), 8)
+        return [slice(start, min(start + step, len(self.points))) for start in range(0, len(self.points), step)]
+
+    def map(self, task: Callable[[slice], Result], blocks: Sequence[slice]) -> list[Result]:
+        if self.threads == 1 or len(blocks) == 1:
+            return [task(block) for block in blocks]
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            return list(pool.map(task, blocks))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _scratch(self, edges: int) -> tuple[Array, ...]:
+        capacity = edges + self.size + 1
+        return np.empty(128, np.int64), np.empty(search.LEAF_SIZE), np.empty(capacity, np.int32), np.empty(capacity)
+
+    def within(self, rows: slice, reach: Reach, loops: bool) -> Iterator[Edges]:
+        """The pairs that lie within the reach of either point, in pieces of bounded size."""
+        first = rows.start
+        while first < rows.stop:
+            scratch, ends = self._scratch(3 * BLOCK_EDGES), np.zeros(rows.stop - first + 1, np.int32)
+            done = search.within(*self._tree, first, loops, *reach, *scratch, ends)
+            yield Edges(
+                slice(first, first + done), ends[: done + 1], scratch[2][: ends[done]], scratch[3][: ends[done]]
+            )
+            first += done
+
+    def edges_per_row(self, reach: Reach) -> float:
+        """An estimate, from rows spread over the cloud."""
+        probes = np.unique(np.linspace(0, len(self.points) - 1, 24).astype(int)).tolist()
+        return float(np.mean([next(self.within(slice(row, row + 1), reach, False)).ends[-1] for row in probes]))
+
+    def nearest(self, rows: slice, count: int) -> tuple[Array, Array]:
+        """The `count` nearest other points of each row and their squared distances, with the farthest last."""
+        shape = (rows.stop - rows.start, count)
+        found, squares = np.empty(shape, np.int32), np.empty(shape)
+        guess = ((self.diameter or 1.0) * count / self.size) ** 2
+        counters = np.empty(search.BINS + 1, np.int64), np.empty(count + 1)
+        search.nearest(*self._tree, rows.start, guess, *self._no_reach, *self._scratch(0), *counters, found, squares)
+        return found, squares

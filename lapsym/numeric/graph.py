@@ -1,0 +1,110 @@
+"""A weight matrix on a cloud, computed a block of rows at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from scipy.sparse import csr_array
+from sympy.core.function import AppliedUndef
+
+from lapsym.numeric.cloud import Cloud, Edges
+from lapsym.numeric.compile import Array, compile_expression
+from lapsym.numeric.reach import reaches
+from lapsym.spec.errors import InputError
+from lapsym.spec.symbols import field_names, t, x, y
+
+# A matrix with up to this many edges is kept for its next use. A larger one is computed again, block by block.
+_KEPT_EDGES = 40e6
+
+
+def separate(weight: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """The factor in x alone, the factor in both points, and the factor in y alone."""
+    row, rest = weight.as_independent(t, y, as_Add=False)
+    column, core = rest.as_independent(t, x, as_Add=False)
+    return row, core, column
+
+
+class Core:
+    """The part of a weight that depends on both points. Weights below `cutoff` times a row's peak may be left out."""
+
+    def __init__(
+        self,
+        cloud: Cloud,
+        weight: sp.Expr,
+        fields: Mapping[str, Array],
+        h: float,
+        loops: bool,
+        cutoff: float,
+        dtype: Any,
+    ) -> None:
+        self.cloud, self.h, self.loops, self.dtype = cloud, h, loops, dtype
+        self._weight = compile_expression(weight)
+        self._calls = [(call.name, call.args[0]) for call in weight.atoms(AppliedUndef)]
+        exact = {name: fields[name] for name in field_names(weight)}
+        self._fields = {name: values.astype(dtype) for name, values in exact.items()}
+        reach, self.level = reaches(self._weight, exact, len(cloud.points), (cloud.diameter or h) / h, cutoff)
+        self._reach = cloud.reach(h * reach)
+        self.edges_per_row = cloud.edges_per_row(self._reach)
+        self.blocks = cloud.blocks(self.edges_per_row)
+        self._kept: dict[int, list[csr_array]] = {}
+        self._keeps = self.edges_per_row * len(cloud.points) < _KEPT_EDGES
+
+    def rows(self, block: slice) -> list[csr_array]:
+        """The block's rows, as a stack of sparse matrices."""
+        if block.start in self._kept:
+            return self._kept[block.start]
+        found = [self._weigh(edges) for edges in self.cloud.within(block, self._reach, self.loops)]
+        if self._keeps:
+            self._kept[block.start] = found
+        return found
+
+    def _weigh(self, edges: Edges) -> csr_array:
+        distances, counts = np.multiply(edges.squares, self.h**-2, dtype=self.dtype), np.diff(edges.ends)
+        values = {"t": np.sqrt(distances, out=distances)}
+        for name, point in self._calls:
+            field = self._fields[name]
+            values[f"{name}({point})"] = (
+                np.repeat(field[edges.rows], counts) if point == x else field.take(edges.columns)
+            )
+        weights = np.asarray(self._weight(values), np.float64)
+        return csr_array((weights, edges.columns.copy(), edges.ends), shape=(len(counts), len(self.cloud.points)))
+
+
+@dataclass(frozen=True)
+class BlockMatrix:
+    """diag(row) · core · diag(column), in the cloud's order."""
+
+    core: Core
+    row: Array
+    column: Array
+
+    def scaled(self, row: Array | float, column: Array | float) -> "BlockMatrix":
+        return replace(self, row=self.row * row, column=self.column * column)
+
+    def __matmul__(self, features: Array) -> Array:
+        with np.errstate(all="ignore"):
+            scaled = features * self.column[:, None]
+            blocks = self.core.cloud.map(
+                lambda block: [rows @ scaled for rows in self.core.rows(block)], self.core.blocks
+            )
+            found = np.concatenate([piece for block in blocks for piece in block]) * self.row[:, None]
+        if not np.isfinite(found).all():
+            row = self.core.cloud.order[np.argmin(np.isfinite(found).all(1))]
+            raise InputError(f"the weight is not finite in row {row}. Check that it has a value at every distance.")
+        return found
+
+    @cached_property
+    def row_sums(self) -> Array:
+        return (self @ np.ones((len(self.row), 1)))[:, 0]
+
+
+def row_moments(matrix: Any, points: Array) -> tuple[Array, Array, Array]:
+    """For each row of anything that multiplies arrays: the weighted sums of 1, of the step y − x, and of |y − x|²."""
+    centred = points - points[0]
+    lengths = np.einsum("nd,nd->n", centred, centred)
+    sums = matrix @ np.column_stack([np.ones(len(points)), lengths, centred])
+    mass, squares, first = sums[:, 0], sums[:, 1], sums[:, 2:]
+    return mass, first - mass[:, None] * centred, squares - 2 * np.einsum("nd,nd->n", centred, first) + mass * lengths

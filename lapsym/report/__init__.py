@@ -1,0 +1,1 @@
+"""Results as files: documents, PDFs and plots."""

@@ -1,0 +1,103 @@
+"""Read the conclusions off a derivation: the order of the bias, the rates, and what the theorem covers."""
+
+import sympy as sp
+
+from lapsym.spec.construction import Construction
+from lapsym.spec.errors import suggest
+from lapsym.spec.symbols import field, k, parameter_names
+from lapsym.spec.vocabulary import FIXED_K_STATISTICS, NEIGHBOUR_STATISTICS, STATISTICS
+from lapsym.symbolic.density_effect import density_effect
+from lapsym.symbolic.derivation import Derivation, run_engine
+from lapsym.symbolic.limit import Findings, Limit
+from lapsym.symbolic.setting import describe_setting
+from lapsym.symbolic.steps import describe_steps
+from lapsym.symbolic.tidy import tidy_exponent
+from lapsym.typeset.document import Plain, Sentence
+from lapsym.typeset.formula import formula_text
+
+
+def derive_limit(construction: Construction) -> Limit:
+    derivation = run_engine(construction.lowered)
+    statistics = derivation.statistics
+    findings = Findings(
+        operator=derivation.operator,
+        degree=derivation.expansion.mass,
+        bias_order=_bias_order(derivation),
+        density_effect=density_effect(derivation.operator.log_q_slope, statistics.signs),
+        rates=rates(derivation.weight.dimension, bool(derivation.weight.kinds & set(NEIGHBOUR_STATISTICS))),
+        requirements=derivation.conditions,
+        formal=_reasons_to_be_formal(derivation),
+        notes=_notes(derivation),
+        constants=tuple(statistics.constants.items()),
+        names=_names_for_integrals(derivation),
+        statistics=tuple((field(found.statistic.name), found.value) for found in statistics.limits),
+    )
+    setting = describe_setting(construction, derivation.conditions)
+    return Limit(construction, findings, setting, describe_steps(derivation, dict(findings.names)))
+
+
+def rates(dimension: sp.Expr, in_neighbours: bool) -> tuple[Sentence, ...]:
+    """The noise in a row's first moment must vanish against h². For neighbour graphs, h^m is k/n."""
+
+    def power(base: str, exponent: sp.Expr) -> str:
+        shown = formula_text(tidy_exponent(exponent)).replace(" ", "")
+        return base if exponent == 1 else f"{base}^{{{shown}}}"
+
+    if not in_neighbours:
+        return ("$h → 0$",), (f"$n {power('h', dimension + 2)}/log n → ∞$",)
+    of_k = (dimension + 2) / dimension
+    return ("$k/n → 0$",), (f"${power('k', of_k)}/({power('n', of_k - 1)} log n) → ∞$",)
+
+
+def _bias_order(derivation: Derivation) -> sp.Expr:
+    expansions = derivation.statistics.expansions
+    tails = [term.regularity.tail_order for term in derivation.expansion.terms]
+    return sp.Min(1 if any(item.kinked for item in expansions) else 2, *(tail for tail in tails if tail is not None))
+
+
+def _reasons_to_be_formal(derivation: Derivation) -> tuple[Sentence, ...]:
+    terms = [term for expansion in derivation.statistics.expansions for term in expansion.terms]
+    kinds = derivation.weight.kinds
+    reasons = {
+        "the kernel is unbounded, so it is not of bounded variation": not all(t.regularity.bounded for t in terms),
+        "the kernel's tail falls only like a power, so distant points are not negligible uniformly": any(
+            term.regularity.tail_order is not None for term in terms
+        ),
+        "some weights are negative, so $P$ is no random walk": any(term.signed for term in terms),
+        "a row's weight rests on too few neighbours for the pointwise condition to hold at any $k$. The powers of $p$ "
+        "follow from how the graph scales. The constants depend on $k$, and are those of a mean-field approximation": bool(
+            kinds & set(FIXED_K_STATISTICS)
+        ),
+        "it assumes that a statistic which solves an equation converges, with its slope, to the solution of the "
+        "limiting equation": bool(kinds & {"sinkhorn", "perplexity_sigma"}),
+    }
+    return tuple((f"The limit is only formal: {reason}.",) for reason, holds in reasons.items() if holds)
+
+
+def _notes(derivation: Derivation) -> tuple[Sentence, ...]:
+    weight, operator = derivation.weight, derivation.operator
+    notes: list[Sentence] = []
+    effective = parameter_names(operator.speed, operator.log_q_slope)
+    for name in weight.parameters:
+        if name not in effective:
+            in_degree = name in parameter_names(derivation.expansion.mass)
+            ending = " has no effect on $q$ or the speed" + ("; it changes only the degree." if in_degree else ".")
+            notes.append(("The parameter ", sp.Symbol(name), ending))
+    if not derivation.statistics.constants:
+        depends = "depends" if operator.speed.has(k) else "does not depend"
+        if weight.kinds & set(NEIGHBOUR_STATISTICS):
+            notes.append((f"The constant in the speed {depends} on $k$ in the limit.",))
+    for name in weight.fields:
+        if len(name) > 2 and (hint := suggest(name, STATISTICS)).startswith("Did"):
+            notes.append((Plain(f"'{name}' was read as an arbitrary field. {hint}"),))
+    if weight.ignores_r:
+        notes.append(("No formula mentions $r(x)$ or $r(y)$, so the $r$ that was given plays no part.",))
+    return tuple(notes)
+
+
+def _names_for_integrals(derivation: Derivation) -> tuple[tuple[sp.Expr, sp.Symbol], ...]:
+    results = sp.Tuple(derivation.operator.speed, derivation.expansion.mass, derivation.operator.log_q_slope)
+    first, *others = derivation.expansion.terms
+    names = {} if others else {first.zeroth: sp.Symbol("M_0"), first.second: sp.Symbol("M_2")}
+    integrals = dict.fromkeys(node for node in sp.preorder_traversal(results) if isinstance(node, sp.Integral))
+    return tuple((node, names.get(node, sp.Symbol(f"I_{index}"))) for index, node in enumerate(integrals, 1))

@@ -1,0 +1,56 @@
+"""Run the engine on a construction, and keep everything that it computed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from lapsym.spec.errors import InputError, shorten
+from lapsym.spec.lower import Statistic, Weight
+from lapsym.spec.symbols import on_diagonal
+from lapsym.symbolic.expand import Expansion
+from lapsym.symbolic.operator import Operator, operator_from_moments
+from lapsym.symbolic.signs import NeedsPositive, Signs, positive_twins
+from lapsym.symbolic.statistics import Statistics
+from lapsym.typeset.formula import formula_text
+
+
+@dataclass(frozen=True)
+class Derivation:
+    weight: Weight
+    statistics: Statistics
+    expansion: Expansion
+    operator: Operator
+    conditions: tuple[sp.Rel, ...]
+
+
+def run_engine(weight: Weight) -> Derivation:
+    positive: set[sp.Symbol] = set()
+    while True:
+        try:
+            return _attempt(weight, positive_twins(positive))
+        except NeedsPositive as request:
+            positive |= request.parameters
+
+
+def _attempt(weight: Weight, twins: dict[sp.Symbol, sp.Symbol]) -> Derivation:
+    def typed(expression: Any) -> Any:
+        return expression.xreplace(twins)
+
+    signs, parts = Signs(), weight.parts
+    written = (typed(parts["kernel"]), typed(parts["bandwidth"])) if "kernel" in parts else None
+    statistics = Statistics(weight.dimension, signs, written)
+    for item in weight.statistics:
+        statistics.add(Statistic(item.name, item.kind, None if item.source is None else typed(item.source)))
+    for key in ("r", "omega", "row", "column"):
+        value = on_diagonal(statistics.substitute(typed(parts.get(key, sp.S.One))))
+        if not signs.assume_positive(value):
+            raise InputError(f"{key} must be positive, and it tends to {shorten(formula_text(value))}.")
+    expansion = statistics.expand(typed(weight.expression))
+    first, *others = expansion.terms
+    as_written = written and not others and not first.term.changes_shape
+    operator = operator_from_moments(
+        expansion.mass, expansion.spread, expansion.pulls, expansion.terms_spread, first.radius if as_written else None
+    )
+    positives = [sp.Gt(symbol, 0, evaluate=False) for symbol in sorted(twins.values(), key=str)]
+    return Derivation(weight, statistics, expansion, operator, (*positives, *signs.conditions))

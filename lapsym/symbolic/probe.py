@@ -1,0 +1,109 @@
+"""Evaluate expressions in floating point, to settle what symbolic algebra would settle slowly or never."""
+
+import math
+import random
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import mpmath
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from lapsym.spec.symbols import AtMost, Below, grad
+
+Result = TypeVar("Result")
+
+_FUNCTIONS: dict[Any, Callable[..., float]] = {
+    sp.Add: lambda *terms: math.fsum(terms),
+    sp.Mul: lambda *factors: math.prod(factors),
+    sp.Pow: math.pow,
+    sp.exp: math.exp,
+    sp.log: math.log,
+    sp.sin: math.sin,
+    sp.cos: math.cos,
+    sp.tanh: math.tanh,
+    sp.erf: math.erf,
+    sp.gamma: math.gamma,
+    sp.polygamma: lambda order, value: float(mpmath.psi(int(order), value)),
+    sp.lowergamma: lambda order, end: float(mpmath.gammainc(order, 0, end)),
+    sp.Abs: abs,
+    sp.Max: max,
+    sp.Min: min,
+    sp.sign: lambda value: (value > 0) - (value < 0),
+    sp.Heaviside: lambda value, at_zero: at_zero if value == 0 else value > 0,
+    sp.DiracDelta: lambda *_: 0.0,
+    AtMost: lambda low, high: low <= high,
+    Below: lambda low, high: low < high,
+}
+
+
+def approximate(expression: Any, values: Mapping[sp.Expr, float]) -> float:
+    """The value, or NaN where there is none."""
+    if expression in values:
+        return values[expression]
+    if isinstance(expression, sp.Integral):
+        variable, low, high = expression.limits[0]
+
+        def integrand(point: float) -> float:
+            value = approximate(expression.function, {**values, variable: point})
+            # The rule's outermost nodes round onto the ends, where a formula may be 0/0.
+            return 0.0 if math.isnan(value) else value
+
+        ends = [approximate(low, values), approximate(high, values)]
+        return float(mpmath.fp.quad(integrand, ends)) if ends[0] != ends[1] else 0.0
+    try:
+        if not expression.args:
+            return float(expression)
+        return float(_FUNCTIONS[expression.func](*(approximate(argument, values) for argument in expression.args)))
+    except (ArithmeticError, ValueError, TypeError):
+        return math.nan
+
+
+def random_points(expression: sp.Expr, count: int) -> Iterator[dict[sp.Expr, float]]:
+    """Values for the unknowns, the same on every run. Later ones range widely, to reach each branch of a max."""
+    unknowns = sorted(expression.atoms(sp.Symbol, AppliedUndef, grad), key=str)
+    generator = random.Random(0)
+    for index in range(count):
+        spread = 0.5 + 8 * (index / count) ** 2
+        values = {unknown: math.exp(generator.uniform(-spread, spread)) for unknown in unknowns}
+        yield values | {slope: generator.gauss(0, 1) for slope in unknowns if isinstance(slope, grad)}
+
+
+def is_zero(expression: sp.Expr) -> bool:
+    """Whether the expression vanishes identically, judged at random points."""
+    if expression.is_Mul:
+        return any(map(is_zero, expression.args))
+    if expression.is_Rational:
+        return expression == 0
+    evaluated = 0
+    for values in random_points(expression, 6 if expression.has(sp.Integral) else 40):
+        terms = [approximate(term, values) for term in sp.Add.make_args(expression)]
+        if all(map(math.isfinite, terms)):
+            evaluated += 1
+            if abs(math.fsum(terms)) > 1e-9 * math.fsum(map(abs, terms)):
+                return False
+    return evaluated >= 3
+
+
+class _OverBudget(BaseException):
+    """Not an Exception, so that no handler inside SymPy swallows it."""
+
+
+def within_budget(task: Callable[[], Result], calls: int = 1_500_000) -> Result | None:
+    """Run a SymPy routine that may never end. Counting calls, not seconds, gives every machine the same outcome."""
+
+    def count(*_: object) -> None:
+        nonlocal calls
+        calls -= 1
+        if calls < 0:
+            raise _OverBudget
+
+    earlier = sys.gettrace()
+    sys.settrace(count)
+    try:
+        return task()
+    except (_OverBudget, Exception):
+        return None
+    finally:
+        sys.settrace(earlier)

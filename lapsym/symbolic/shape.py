@@ -1,0 +1,57 @@
+"""How the second moment moves with y when the kernel changes shape, not only height and width."""
+
+import sympy as sp
+
+from lapsym.spec.errors import UnsupportedError, shorten
+from lapsym.spec.symbols import on_diagonal, t
+from lapsym.symbolic.convergence import check_convergence
+from lapsym.symbolic.moments import radial_moment
+from lapsym.symbolic.pieces import Piece, Pieces
+from lapsym.symbolic.probe import is_zero, within_budget
+from lapsym.symbolic.signs import Signs
+from lapsym.symbolic.slopes import (
+    Slope,
+    components,
+    half_gradient,
+    has_even_part,
+    is_symmetric,
+    odd_part,
+    one_sided_slope,
+)
+from lapsym.typeset.formula import formula_text
+
+
+def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: sp.Expr, signs: Signs) -> Slope:
+    """The slope of ∫ function · t^(m+1) dt, whose value at y = x is `moment`.
+
+    By Leibniz's rule each jump moves, and between the jumps the integrand is differentiated.
+    """
+    at_jumps, between = sp.S.Zero, []
+    for piece in pieces:
+        low, high, value = map(on_diagonal, piece)
+        for end, sign, side in ((piece.high, 1, "-"), (piece.low, -1, "+")):
+            if (movement := one_sided_slope(end)) != 0:
+                place = on_diagonal(end)
+                at_jumps += sign * _value_at(value, place, side) * place ** (dimension + 1) * movement
+        if high is sp.oo or not is_zero(high - low):
+            between.append(Piece(low, high, one_sided_slope(piece.value)))
+    kinked = has_even_part(at_jumps) or any(has_even_part(piece.value) for piece in between)
+    if is_symmetric(function):
+        odd = half_gradient(moment)
+        return Slope(odd, odd, kinked)
+    odd = odd_part(at_jumps, function)
+    for low, high, one_sided in between:
+        for gradient, integrand in components(odd_part(one_sided, function)).items():
+            check_convergence((Piece(low, high, integrand),), dimension, signs)
+            odd += radial_moment((Piece(low, high, integrand),), dimension + 2, signs) * gradient
+    return Slope(odd, odd, kinked)
+
+
+def _value_at(value: sp.Expr, place: sp.Expr, side: str) -> sp.Expr:
+    found = value.xreplace({t: place})
+    if found.has(sp.nan, sp.zoo):
+        near = value.xreplace({t: place * (1 + t if side == "+" else 1 - t)})
+        found = within_budget(lambda: sp.limit(near, t, 0))
+    if found is None or found.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Limit):
+        raise UnsupportedError(f"{shorten(formula_text(value))} has no finite value at t = {formula_text(place)}.")
+    return found

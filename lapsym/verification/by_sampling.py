@@ -1,0 +1,115 @@
+"""Hold predictions against graphs on random points, spending more only while a verdict is open."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lapsym.numeric.compile import Array
+from lapsym.spec.errors import InputError
+from lapsym.verification.by_quadrature import UNIFORM, is_uniform
+from lapsym.verification.calculus import Slopes
+from lapsym.verification.check import INCONCLUSIVE, Check, Rung, overall
+from lapsym.verification.intervals import estimate
+from lapsym.verification.ladder import Ladder, footprint, plan
+from lapsym.verification.prediction import Prediction
+from lapsym.verification.replicate import LEVEL, Key, Replicate, directions_on, expected_at, run_replicate
+from lapsym.verification.trial import Trial
+
+REPLICATES = 10
+# The work of one replicate in each stage, counted in edges, at a budget of 1.
+STAGES = (6e6, 2.2e7, 7e7)
+_ORDER = ("q", "speed", "degree", "L_u", "L_n")
+
+# Runs a job for each seed, under a label for the progress display.
+Runner = Callable[[Callable[[Sequence[int]], Replicate], list[Sequence[int]], str], Iterable[Replicate]]
+
+
+@dataclass(frozen=True)
+class Sampled:
+    checks: list[Check]
+    ladder: Ladder
+    # The work of one replicate, over that of the last stage at a budget of 1.
+    budget: float
+
+
+def check_by_sampling(
+    trial: Trial, predictions: Sequence[Prediction], seed: int, tolerance: float, budget: float, run: Runner
+) -> list[Sampled]:
+    """Each prediction gets the outcome that it would get alone. They only share the cost of the graphs."""
+    if trial.space.open_axes:
+        raise InputError("sampled graphs need a manifold without boundary. Close it, or use --backend quadrature.")
+    row, truncation = footprint(trial, tolerance / 25), tolerance / 25
+    outcomes: dict[int, Sampled] = {}
+    pending = list(range(len(predictions)))
+    for stage, work in enumerate(stages(budget)):
+        ladder = plan(trial, row, work, truncation)
+        job = partial(run_replicate, trial, [predictions[index] for index in pending], ladder)
+        seeds: list[Sequence[int]] = [(seed, trial.dimension, stage, index) for index in range(REPLICATES)]
+        replicates = list(run(job, seeds, f"m = {trial.dimension}, n = {ladder.levels[0].size:,}"))
+        for position, index in enumerate(pending):
+            checks = _checks(trial, predictions[index], ladder, replicates, position, tolerance)
+            outcomes[index] = Sampled(checks, ladder, work / STAGES[-1])
+        pending = [index for index in pending if _is_open(outcomes[index].checks)]
+        if not pending:
+            break
+    return [outcomes[index] for index in range(len(predictions))]
+
+
+def stages(budget: float) -> list[float]:
+    ceiling = budget * STAGES[-1]
+    ramp = [*STAGES, *(STAGES[-1] * 4.0 ** np.arange(1, 12))]
+    return [work for work in ramp if work < ceiling / 1.5] + [ceiling]
+
+
+def _is_open(checks: list[Check]) -> bool:
+    return overall(checks) == INCONCLUSIVE and not any(check.blind for check in checks)
+
+
+def quantity_name(key: Key) -> str:
+    name, direction = key
+    return f"{name}: " + {LEVEL: "constant", "p": "exponent of p"}.get(direction, f"shape along {direction}")
+
+
+def _checks(
+    trial: Trial, prediction: Prediction, ladder: Ladder, replicates: list[Replicate], position: int, tolerance: float
+) -> list[Check]:
+    exponents, checks = _predicted_exponents(trial, prediction), []
+    for key in sorted(replicates[0].departures[position][0], key=lambda key: (_ORDER.index(key[0]), key[1] == LEVEL)):
+        name, direction = key
+        if direction == LEVEL and trial.k_is_fixed:
+            continue
+        observed = [[rung[key] for rung in replicate.departures[position]] for replicate in replicates]
+        found = estimate(ladder, observed, [replicate.controls for replicate in replicates])
+        predicted = 1.0 if direction == LEVEL else exponents[name] if direction == "p" else 0.0
+        shown = np.exp if direction == LEVEL else partial(np.add, predicted)
+        half_width = min(found.noise + found.bias, 100)
+        rungs = tuple(
+            Rung(level.scale, float(shown(value)), float(noise))
+            for level, value, noise in zip(ladder.levels, found.rungs, found.rung_noise, strict=True)
+        )
+        value, low, high = (float(shown(found.value + side * half_width)) for side in (0, -1, 1))
+        blind = UNIFORM if direction == "p" and is_uniform(trial.space, 1e-2) else ""
+        allowed = tolerance if direction == "p" else 2 * tolerance
+        checks.append(
+            Check("sampled", trial.dimension, quantity_name(key), predicted, value, low, high, allowed, rungs, blind)
+        )
+    return checks
+
+
+def _predicted_exponents(trial: Trial, prediction: Prediction) -> dict[str, float]:
+    """The power of p in each prediction, or its average where the prediction is no power of p."""
+    slopes = Slopes(trial.space, trial.space.typical_points)
+    expected, along = expected_at(trial, prediction, slopes), directions_on(trial.space).at(slopes)[1][0]
+    speed, speed_slope = slopes(trial.evaluator(prediction.speed, prediction.constants))
+
+    def projected(slope: Array) -> float:
+        return round(float(np.sum(slope * along) / np.sum(along**2)), 4) + 0.0
+
+    return {
+        "q": projected(expected.log_q_slope),
+        "speed": projected(speed_slope / speed[:, None]),
+        "degree": projected(expected.log_degree_slope),
+        "L_n": projected(expected.log_q_slope - expected.log_degree_slope),
+    }

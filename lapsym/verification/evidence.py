@@ -1,0 +1,163 @@
+"""Put the measurements of one trial into tables and sentences."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from lapsym.typeset.document import Block, Inline, Plain, Sentence, Table, say
+from lapsym.verification.by_sampling import REPLICATES, Sampled
+from lapsym.verification.check import CONFIRMED, DECOY_DISTANCE, INCONCLUSIVE, REFUTED, Check
+from lapsym.verification.trial import Trial
+
+METHOD = (
+    say(
+        "Two computations that see only the construction test the result. The first applies the $n = ∞$ operator by "
+        "quadrature at two points, and extrapolates six halvings of $h$ to zero. Its errors are relative."
+    ),
+    say(
+        "The second builds sparse graphs on independent random points, with every statistic computed from those points, "
+        "and sums each Laplacian against smooth test functions. It extrapolates from four graph sizes. Its intervals "
+        "add a bound on the remaining bias to a 95% interval for the noise. Constants are measured over predicted."
+    ),
+)
+# An interval narrows roughly as this power of the work.
+_GAIN_FROM_WORK = 0.35
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trial: Trial
+    exact: tuple[Check, ...]
+    # What quadrature supports where it disagrees.
+    supported: str
+    sampled: Sampled | None
+    # Why a back end could not run.
+    obstacle: str
+
+    @property
+    def checks(self) -> list[Check]:
+        return [*self.exact, *(self.sampled.checks if self.sampled else ())]
+
+    def setting(self) -> dict[str, Any]:
+        trial = self.trial
+        return {
+            "m": trial.dimension,
+            "manifold": trial.manifold,
+            "functions": dict(trial.functions),
+            "parameters": dict(trial.parameters),
+            "graphs": [asdict(level) for level in self.sampled.ladder.levels] if self.sampled else [],
+        }
+
+
+def evidence(outcome: Outcome, brief: bool) -> list[Block]:
+    blocks: list[Block] = [say(*describe_trial(outcome.trial))]
+    exact = [check for check in outcome.exact if not brief or check.verdict != CONFIRMED]
+    if outcome.exact and not exact:
+        worst = max(check.estimate for check in outcome.exact)
+        blocks.append(say(f"Quadrature: drift, diffusion, degree and all three Laplacians agree to {worst:.0e}."))
+    sampled = []
+    if outcome.sampled:
+        finest = outcome.sampled.ladder.levels[0]
+        blocks.append(say(f"Sampled: {REPLICATES} samples, up to $n$ = {finest.size:,} and $k$ = {finest.k:,}."))
+        sampled = [c for c in outcome.sampled.checks if not brief or c.verdict != CONFIRMED or is_headline(c)]
+    if exact or sampled:
+        header = ("back end", "quantity", "predicted", "measured", "interval", "tolerance", "verdict")
+        blocks.append(Table(header, tuple(map(check_row, [*exact, *sampled]))))
+    return blocks
+
+
+def is_headline(check: Check) -> bool:
+    return check.quantity in ("q: exponent of p", "speed: exponent of p", "speed: constant", "degree: constant")
+
+
+def describe_trial(trial: Trial) -> Sentence:
+    values = [f"{name} {'~' if name == 'p' else '='} {text}" for name, text in (*trial.functions, *trial.parameters)]
+    return f"For $m = {trial.dimension}$, on ", Plain(trial.manifold), " with ", Plain(", ".join(values)), ":"
+
+
+def number(value: float, form: str = ".3f") -> str:
+    return f"${value:z{form}}$".replace("-", "−") if math.isfinite(value) else "unknown"
+
+
+def check_row(check: Check) -> tuple[Inline, ...]:
+    if check.backend == "quadrature":
+        values = ["0", f"{check.estimate:.1e}", f"up to {check.high:.1e}", f"{check.tolerance:.0e}"]
+        return check.backend, Plain(f"error in {check.quantity}"), *values, check.verdict
+    interval = f"{number(check.low)} to {number(check.high)}"
+    values = [number(check.predicted), number(check.estimate), interval, f"{check.tolerance:g}"]
+    return check.backend, Plain(check.quantity), *values, check.verdict
+
+
+def reasons(outcomes: tuple[Outcome, ...], verdict: str) -> tuple[Sentence, ...]:
+    explain = {REFUTED: _refutations, INCONCLUSIVE: _open_questions}.get(verdict)
+    found = [sentence for outcome in outcomes for sentence in explain(outcome)] if explain else _confirmation(outcomes)
+    if any(outcome.trial.k_is_fixed and outcome.sampled for outcome in outcomes):
+        found.append(
+            (
+                "On sampled graphs the verdict covers the shapes of $q$, the speed and the degree alone. This graph's "
+                f"constants are not determined at finite $k$; the graphs had $k = {outcomes[0].trial.k}$.",
+            )
+        )
+    return tuple(found)
+
+
+def _confirmation(outcomes: tuple[Outcome, ...]) -> list[Sentence]:
+    dimensions = ", ".join(str(outcome.trial.dimension) for outcome in outcomes)
+    count = sum(len(outcome.checks) for outcome in outcomes)
+    found: list[Sentence] = [
+        (f"All {count} intervals lie within their tolerance of the prediction, for $m = {dimensions}$.",)
+    ]
+    if sampled := outcomes[0].sampled:
+        gap = DECOY_DISTANCE * sampled.checks[0].tolerance
+        constant = "" if outcomes[0].trial.k_is_fixed else f", and constants off by {2 * gap:.0%}"
+        found.append((f"The same samples reject the decoys: $q$, speed or degree times $p^{{±{gap:g}}}${constant}.",))
+    return found
+
+
+def _refutations(outcome: Outcome) -> list[Sentence]:
+    opening, found = f"For $m = {outcome.trial.dimension}$, ", []
+    if wrong := [check.quantity for check in outcome.exact if check.verdict == REFUTED]:
+        finding = f": where it measured, {outcome.supported}." if outcome.supported else "."
+        found.append((opening + "quadrature excludes the predicted ", Plain(", ".join(wrong)), finding))
+    wrong_samples = [check for check in outcome.checks if check.verdict == REFUTED and check.backend == "sampled"]
+    for check in [check for check in wrong_samples if is_headline(check)] or wrong_samples:
+        finding = (
+            f" = {number(check.estimate)} ({number(check.low)} to {number(check.high)}), not {number(check.predicted)}."
+        )
+        found.append((opening + "the samples support ", Plain(check.quantity), finding))
+    return list(found)
+
+
+def _open_questions(outcome: Outcome) -> list[Sentence]:
+    opening = f"For $m = {outcome.trial.dimension}$, "
+    if outcome.obstacle:
+        return [(opening, Plain(outcome.obstacle))]
+    undecided = [check for check in outcome.checks if check.verdict == INCONCLUSIVE]
+    if blind := [check.blind for check in undecided if check.blind]:
+        return [(opening, Plain(blind[0]), ".")]
+    found: list[Sentence] = []
+    if unsettled := [check.quantity for check in undecided if check.backend == "quadrature"]:
+        mend = " did not settle as $h$ fell. A heavy tail or a singular kernel does this; a cut-off would decide it."
+        found.append((opening + "the quadrature of ", Plain(", ".join(unsettled)), mend))
+    if outcome.sampled and (wide := [check for check in undecided if check.backend == "sampled"]):
+        found.append((opening, *what_would_decide(wide, outcome.sampled)))
+    return found
+
+
+def what_would_decide(undecided: list[Check], sampled: Sampled) -> Sentence:
+    worst = max(undecided, key=lambda check: (check.high - check.low) / check.tolerance)
+    if all(check.excludes_prediction for check in undecided):
+        return (
+            Plain(worst.quantity),
+            " differs from the prediction, but by less than the tolerance. Use a smaller ",
+            Plain("--tolerance."),
+        )
+    more = max((worst.high - worst.low) / worst.tolerance, 1.5) ** (1 / _GAIN_FROM_WORK)
+    finest, dimension = sampled.ladder.levels[0], worst.m
+    size, k = finest.size * more ** ((dimension + 2) / (dimension + 4)), finest.k * more ** (2 / (dimension + 4))
+    return (
+        "the interval for ",
+        Plain(worst.quantity),
+        f" is too wide. About $n$ = {float(f'{size:.2g}'):,.0f} and $k$ = {float(f'{k:.2g}'):,.0f} should decide it: ",
+        Plain(f"--budget {float(f'{more * sampled.budget:.1g}'):g}. A steeper --density also sharpens exponents."),
+    )

@@ -1,0 +1,71 @@
+"""From replicates along a ladder to an estimate whose interval covers both noise and bias."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lapsym.numeric.compile import Array
+from lapsym.verification.ladder import Ladder
+
+CONFIDENCE = 0.95
+# With and without a kink: the powers of the scale in the bias, and how large each coefficient is allowed to be
+# against the trend that the ladder shows. benchmarks/calibrate.py measures the coverage that results.
+_SERIES = {True: ((1, 5), (2, 2), (3, 0.03)), False: ((2, 5), (4, 0.1), (6, 0.003))}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    noise: float
+    bias: float
+    rungs: Array
+    rung_noise: Array
+
+
+def estimate(ladder: Ladder, observed: list[list[Array]], controls: list[list[Array]]) -> Estimate:
+    """`observed` and `controls` go by replicate and then by rung, as `Replicate` holds them."""
+    rungs = np.array([[rung[0] for rung in replicate] for replicate in observed])
+    if not np.isfinite(rungs).all():
+        return Estimate(0.0, np.inf, np.inf, rungs[0], rungs[0])
+    unevenness = np.array([[rung[:, 0] for rung in replicate] for replicate in controls])
+    rungs = rungs - unevenness @ _sensitivity(
+        [replicate[2] for replicate in observed], [replicate[2] for replicate in controls]
+    )
+    quantile = stdtrit(len(rungs) - 1, (1 + CONFIDENCE) / 2)
+    powers, shares = np.array(_SERIES[ladder.kinked]).T
+    terms = np.array([level.scale for level in ladder.levels])[:, None] ** powers
+    bounds = _coefficient_bounds(rungs, terms, shares)
+    # The combination of rungs with the least noise and worst-case bias together. Covariances between rungs are
+    # too poorly known from a few replicates to choose it by, so only the variance of their differences is used.
+    scatter = np.mean(np.var(np.diff(rungs), axis=0, ddof=1)) / (2 * len(rungs))
+    risk = quantile**2 * (scatter + 1e-14) * np.eye(len(terms)) + (terms * bounds) @ (terms * bounds).T
+    weights = np.linalg.solve(risk, np.ones(len(terms)))
+    fits = rungs @ weights / weights.sum()
+    bias = np.abs(weights @ terms / weights.sum()) @ bounds + ladder.truncation
+    return Estimate(
+        fits.mean(), quantile * _standard_error(fits), bias, rungs.mean(0), quantile * _standard_error(rungs)
+    )
+
+
+def _standard_error(values: Array) -> Array:
+    return values.std(0, ddof=1) / np.sqrt(len(values))
+
+
+def _coefficient_bounds(rungs: Array, terms: Array, shares: Array) -> Array:
+    """A share of the trend along the ladder, or the coefficient that the data show if that is larger."""
+    trend = (np.ptp(rungs.mean(0)) + _standard_error(rungs[:, -1] - rungs[:, 0])) / np.ptp(terms[:, 0])
+    bounds = shares * trend
+    for count in range(1, terms.shape[1] + 1):
+        coefficients = rungs @ np.linalg.pinv(np.column_stack([np.ones(len(terms)), terms[:, :count]]))[-1]
+        bounds[count - 1] = max(bounds[count - 1], abs(coefficients.mean()) - 1.5 * _standard_error(coefficients))
+    return bounds
+
+
+def _sensitivity(observed: list[Array], controls: list[Array]) -> Array:
+    """How an estimate responds to unevenness of the sample, from the many small samples of a coarse rung."""
+    outcomes = np.concatenate([values[1:] for values in observed])
+    design = np.hstack([values[:, 1:] for values in controls]).T
+    if not np.isfinite(outcomes).all():
+        return np.zeros(design.shape[1])
+    return np.linalg.lstsq(design - design.mean(0), outcomes - outcomes.mean())[0]

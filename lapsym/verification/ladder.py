@@ -1,0 +1,125 @@
+"""Choose the graphs to sample.
+
+Along the ladder h is proportional to k^(−1/2), so the bias from h and the bias from noisy statistics are one power
+series in one scale. Each coarser rung splits the same points into more, smaller samples. The noise that comes from
+where the points fell is then the same on every rung, and extrapolation does not amplify it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapsym.numeric.continuum import Continuum
+from lapsym.numeric.graph import separate
+from lapsym.numeric.sample import ball_volume, bandwidth_for
+from lapsym.spec.vocabulary import POINT_STATISTICS
+from lapsym.verification.trial import Trial
+
+RUNGS = 4
+_RATIO = 1.3
+# The step's spread, over the manifold's length scale, times √(neighbours).
+_BALANCE = 0.5
+_FEWEST_NEIGHBOURS = 18
+# Work is counted in edges. These are the costs of other things in that unit.
+_WORK_PER_POINT = 80
+_WORK_PER_NEIGHBOUR = {"umap_sigma": 5, "perplexity_sigma": 50, "nearest": 0.5, "median_knn": 1}
+
+
+@dataclass(frozen=True)
+class Level:
+    parts: int
+    size: int
+    k: int
+    h: float
+    # Relative to the finest rung.
+    scale: float
+
+
+@dataclass(frozen=True)
+class Ladder:
+    levels: tuple[Level, ...]
+    # Whether the bias has odd powers of the scale.
+    kinked: bool
+    cutoff: float = 0.0
+    # The share of the second moment that the cutoff leaves out.
+    truncation: float = 0.0
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a row looks like at a typical point, with lengths in units of h and counts in units of k."""
+
+    spread: float
+    effective: float
+    # The points within reach, for each matrix that must be computed.
+    reached: tuple[float, ...]
+    cutoff: float
+
+
+def footprint(trial: Trial, truncation: float) -> Footprint:
+    space, dimension = trial.space, trial.dimension
+    chart = space.typical_points[np.argsort(space.density(space.typical_points))][[60, 200, 340]]
+    cores = dict.fromkeys(separate(formula)[1] for formula in trial.weight.formulas)
+    spreads, reached, cutoffs = [], [], []
+    for centre in chart:
+        graph = Continuum(space, trial.weight, centre, trial.k)
+        spreads.append(graph.profile(trial.weight.expression).spread)
+        cuts = np.array([graph.profile(core).cut(truncation) for core in cores])
+        reached.append(space.density(centre) * cuts[:, 0] ** dimension)
+        cutoffs.append(cuts[:, 1].min())
+    effective = np.min(space.density(chart) * (np.array(spreads) * np.sqrt(dimension + 2)) ** dimension)
+    return Footprint(
+        float(np.sqrt(np.mean(np.square(spreads)))), float(effective), tuple(np.mean(reached, 0)), min(cutoffs)
+    )
+
+
+def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder:
+    """The finest ladder of which one replicate costs about this much work."""
+    dimension = trial.dimension
+    counts_neighbours = bool(trial.weight.kinds & set(POINT_STATISTICS))
+    effective = min(row.effective, 1) if counts_neighbours else row.effective
+
+    def affordable(k: float) -> float:
+        steps = [1.0 if trial.k_is_fixed else _RATIO ** (-2 * rung) for rung in range(RUNGS)]
+        return work / sum(_work_per_row(trial, row, k * step) for step in steps)
+
+    def balanced(k: float) -> float:
+        h = _BALANCE * trial.space.length / (row.spread * np.sqrt(k * effective))
+        return k / (ball_volume(dimension) * h**dimension)
+
+    if trial.k_is_fixed:
+        return Ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), False, row.cutoff, truncation)
+    k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
+    while balanced(k) < affordable(k):
+        k *= 1.02
+    levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, counts_neighbours)
+    return Ladder(levels, trial.weight.may_have_kink, row.cutoff, truncation)
+
+
+def fixed_k_levels(size: int, k: int, dimension: int) -> tuple[Level, ...]:
+    splits = sorted({max(rung + 1, round(_RATIO ** (rung * dimension))) for rung in range(RUNGS)})
+    return tuple(
+        Level(parts, size // parts, k, bandwidth_for(k, size // parts, dimension), parts ** (1 / dimension))
+        for parts in splits
+    )
+
+
+def _levels(size: float, k: float, dimension: int, whole: bool) -> tuple[Level, ...]:
+    levels = []
+    for rung in range(RUNGS):
+        target = k * round(_RATIO ** (rung * (dimension + 2))) ** (-2 / (dimension + 2))
+        neighbours = max(round(target), 2) if whole else target
+        parts = round((k / neighbours) ** (dimension / 2 + 1))
+        count = max(int(size) // parts, 4 * round(neighbours) if whole else 20)
+        h = bandwidth_for(neighbours, count, dimension)
+        levels.append(Level(parts, count, max(round(neighbours), 1), h, float(np.sqrt(k / neighbours))))
+    return tuple(levels)
+
+
+def _work_per_row(trial: Trial, row: Footprint, k: float) -> float:
+    kinds = trial.weight.kinds
+    searches = len(kinds & set(POINT_STATISTICS)) + ("kde" in kinds)
+    solving = k * sum(_WORK_PER_NEIGHBOUR.get(kind, 0) for kind in kinds)
+    # A search visits more of the tree in more dimensions.
+    per_point = _WORK_PER_POINT * (1 + searches / 2) * 1.5 ** (trial.dimension - 2)
+    return per_point + k * (sum(row.reached) + searches / 2) + solving

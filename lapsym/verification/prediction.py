@@ -1,0 +1,55 @@
+"""The operator on trial: ours, or a user's claim in place of part of it."""
+
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from lapsym.spec.errors import InputError
+from lapsym.spec.parse import parse
+from lapsym.spec.symbols import field_names, parameter_names
+from lapsym.spec.unparse import Formula, unparse
+from lapsym.symbolic.limit import Limit
+from lapsym.symbolic.slopes import components
+
+# A vector field, as pairs of a coefficient and the function whose gradient it multiplies.
+Vector = tuple[tuple[sp.Expr, sp.Expr], ...]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    speed: sp.Expr
+    degree: sp.Expr
+    # ∇log q, taken from q itself where there is one.
+    log_q_slope: Vector
+    # C μ and C σσᵀ.
+    drift: Vector
+    diffusion: sp.Expr
+    constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = ()
+
+
+def predict(limit: Limit, claim_q: Formula | None = None, claim_speed: Formula | None = None) -> Prediction:
+    findings, operator = limit.findings, limit.findings.operator
+    q = operator.q if claim_q is None else read_claim(limit, claim_q, "claim_q")
+    slope = _vector(operator.log_q_slope) if q is None else ((sp.S.One, sp.log(q)),)
+    if claim_q is None and claim_speed is None:
+        speed, drift = operator.speed, _vector(operator.constant * operator.drift)
+        diffusion = operator.constant * operator.diffusion
+    else:
+        speed = operator.speed if claim_speed is None else read_claim(limit, claim_speed, "claim_speed")
+        drift, diffusion = tuple((speed * coefficient, function) for coefficient, function in slope), 2 * speed
+    return Prediction(speed, findings.degree, slope, drift, diffusion, findings.constants)
+
+
+def read_claim(limit: Limit, claim: Formula, label: str) -> sp.Expr:
+    weight = limit.construction.lowered
+    formula = parse(unparse(claim, label), replace(weight.scope, label=label)).xreplace(dict(limit.findings.statistics))
+    allowed = {"p", *weight.fields, *weight.parameters, *(symbol.name for symbol, _ in limit.findings.constants)}
+    if strangers := {*field_names(formula), *parameter_names(formula)} - allowed:
+        raise InputError(f"{label}: '{min(strangers)}' does not occur in the construction. Write the claim in p and m.")
+    if formula.is_nonpositive:
+        raise InputError(f"{label} must be positive.")
+    return formula
+
+
+def _vector(expression: sp.Expr) -> Vector:
+    return tuple((coefficient, gradient.args[0]) for gradient, coefficient in components(expression).items())

@@ -1,0 +1,137 @@
+"""One independent sample, taken along the whole ladder. This is the unit of work that a worker gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from lapsym.numeric.cloud import Cloud
+from lapsym.numeric.compile import Array
+from lapsym.numeric.graph import BlockMatrix, row_moments
+from lapsym.numeric.sample import Sample
+from lapsym.numeric.space import Space
+from lapsym.spec.errors import InputError
+from lapsym.verification.calculus import Slopes
+from lapsym.verification.ladder import Ladder, Level
+from lapsym.verification.prediction import Prediction
+from lapsym.verification.trial import Trial
+from lapsym.verification.weak_forms import Directions, RowMoments, drift_departure, level_and_shape, pooled
+
+# A quantity's name, and the direction of its departure.
+Key = tuple[str, str]
+# In place of a direction: the constant factor.
+LEVEL = ""
+
+
+@dataclass(frozen=True)
+class Replicate:
+    """For each rung, arrays whose column 0 is from all the points and whose others are from each part."""
+
+    controls: list[Array]
+    # By prediction, then by rung.
+    departures: list[list[dict[Key, Array]]]
+
+
+@dataclass(frozen=True)
+class Expected:
+    speed: Array
+    degree: Array
+    log_q_slope: Array
+    log_degree_slope: Array
+
+
+@lru_cache(maxsize=16)
+def directions_on(space: Space) -> Directions:
+    return Directions(space)
+
+
+def expected_at(trial: Trial, prediction: Prediction, slopes: Slopes) -> Expected:
+    def evaluated(formula: object) -> tuple[Array, Array]:
+        return slopes(trial.evaluator(formula, prediction.constants))
+
+    chart, (degree, degree_slope) = slopes.chart[0], evaluated(prediction.degree)
+    slope = np.zeros_like(degree_slope)
+    for coefficient, function in prediction.log_q_slope:
+        slope += trial.evaluator(coefficient, prediction.constants)(chart)[:, None] * evaluated(function)[1]
+    speed = trial.evaluator(prediction.speed, prediction.constants)(chart)
+    if not (np.isfinite(slope).all() and np.all(np.isfinite(speed * degree) & (speed > 0) & (degree > 0))):
+        raise InputError("q, the speed and the degree must be positive and finite all over this manifold.")
+    return Expected(speed, degree, slope, degree_slope / degree[:, None])
+
+
+def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladder, seed: Sequence[int]) -> Replicate:
+    space, directions = trial.space, directions_on(trial.space)
+    chart = space.sample(max(level.size * level.parts for level in ladder.levels), np.random.default_rng(seed))
+    slopes, points, fields = Slopes(space, chart), space.embed(chart), space.fields(chart)
+    values, gradients = directions.at(slopes)
+    expected = [expected_at(trial, prediction, slopes) for prediction in predictions]
+    found = Replicate([], [[] for _ in predictions])
+    for level in ladder.levels:
+        used = slice(level.size * level.parts)
+        matrices = measure_laplacians(trial, level, ladder.cutoff, points[used], fields, slopes.frame[used])
+        found.controls.append(pooled(directions.controls(values[:, used]), level.parts))
+        for rungs, target in zip(found.departures, expected, strict=True):
+            part = Expected(*(array[used] for array in vars(target).values()))
+            rungs.append(departures(matrices, part, values[:, used], gradients[:, used], directions, level.parts))
+    return found
+
+
+def measure_laplacians(
+    trial: Trial, level: Level, cutoff: float, points: Array, fields: dict[str, Array], frame: Array
+) -> dict[str, RowMoments]:
+    """The graph is built from the points and the specification alone."""
+    cloud = Cloud(points, level.parts)
+    known = {name: values[cloud.order] for name, values in fields.items()}
+    sample = Sample(cloud, level.h, level.k, trial.dimension, known, cutoff, np.float32)
+    weights = sample.graph(trial.weight).scaled(1 / sample.unit, 1)
+    back = np.argsort(cloud.order)
+
+    def moments(matrix: BlockMatrix) -> RowMoments:
+        mass, steps, squares = (array[back] for array in row_moments(matrix, cloud.points))
+        return RowMoments(
+            mass, np.einsum("nd,ndm->nm", steps, frame) / level.h**2, squares / (2 * trial.dimension * level.h**2)
+        )
+
+    plain = moments(weights)
+    inverse = np.divide(1, plain.mass, out=np.zeros_like(plain.mass), where=plain.mass > 0)
+    found = {"L_u": plain}
+    if not trial.k_is_fixed:
+        root = np.sqrt(inverse)[cloud.order]
+        found["L_n"] = moments(weights.scaled(root, root))
+    return found
+
+
+def departures(
+    matrices: dict[str, RowMoments],
+    expected: Expected,
+    values: Array,
+    gradients: Array,
+    directions: Directions,
+    parts: int,
+) -> dict[Key, Array]:
+    """L_rw is tested against its own invariant measure D, which makes its drift the same sum as that of L_u.
+
+    L_u has the rate degree · speed. The factors degree^(−1/2) in L_n take the degree out of its drift.
+    """
+    plain, found = matrices["L_u"], {}
+    drifts = {"q": (plain, expected.speed * expected.degree, expected.log_q_slope)}
+    ratios = {
+        "speed": np.divide(plain.half_variance, plain.mass, out=expected.speed.copy(), where=plain.mass > 0)
+        / expected.speed,
+        "degree": plain.mass / expected.degree,
+        "L_u": plain.half_variance / (expected.speed * expected.degree),
+    }
+    if "L_n" in matrices:
+        drifts["L_n"] = (matrices["L_n"], expected.speed, expected.log_q_slope - expected.log_degree_slope)
+        ratios["L_n"] = matrices["L_n"].half_variance / expected.speed
+    with np.errstate(all="ignore"):
+        for name, ratio in ratios.items():
+            fitted = level_and_shape(ratio, values, directions, parts)
+            along = [LEVEL, *directions.names] if name in ("speed", "degree") else [LEVEL]
+            found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
+        for name, (rows, rate, slope) in drifts.items():
+            fitted = drift_departure(rows, rate, slope, gradients, parts)
+            along = directions.names if name == "q" else directions.names[:1]
+            found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
+    return found

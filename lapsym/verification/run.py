@@ -1,0 +1,91 @@
+"""Derive a construction's limit, and check it with the numeric back ends."""
+
+import shlex
+from concurrent.futures import Executor
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+
+import numpy as np
+
+from lapsym import catalog
+from lapsym.spec.construction import Construction
+from lapsym.spec.errors import InputError, UnsupportedError, shorten, suggest
+from lapsym.spec.unparse import Formula, unparse
+from lapsym.symbolic.limit import Limit
+from lapsym.verification.by_quadrature import check_by_quadrature
+from lapsym.verification.by_sampling import check_by_sampling
+from lapsym.verification.prediction import predict, read_claim
+from lapsym.verification.trial import choose_trials
+from lapsym.verification.verdict import Outcome, Verdict
+from lapsym.verification.workers import Progress, runner
+
+BACKENDS = ("both", "quadrature", "sampled")
+MAX_BUDGET = 1000
+Seed = int | np.random.Generator | None
+
+
+@dataclass(frozen=True)
+class Options:
+    backend: str = "both"
+    claim_q: Formula | None = None
+    claim_speed: Formula | None = None
+    manifold: str | None = None
+    density: Formula | None = None
+    tolerance: float = 0.05
+    budget: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.backend not in BACKENDS:
+            raise InputError(f"unknown back end '{shorten(self.backend)}'. {suggest(str(self.backend), BACKENDS)}")
+        if not (isinstance(self.tolerance, Real) and 1e-4 <= self.tolerance <= 0.25):
+            raise InputError("the tolerance must lie between 0.0001 and 0.25.")
+        if not (isinstance(self.budget, Real) and 0.01 <= self.budget <= MAX_BUDGET):
+            raise InputError(f"the budget must lie between 0.01 and {MAX_BUDGET}.")
+
+    def flags(self) -> list[str]:
+        changed = [item.name for item in fields(self) if getattr(self, item.name) != item.default]
+        return [word for name in changed for word in (f"--{name.replace('_', '-')}", unparse(getattr(self, name)))]
+
+
+def as_seed(rng: Seed) -> int:
+    """A whole number that can be printed, and that repeats the run."""
+    if isinstance(rng, Integral):
+        if rng < 0:
+            raise InputError("the seed must not be negative.")
+        return int(rng)
+    return int(np.random.default_rng(rng).integers(10**9))
+
+
+def command_words(construction: Construction) -> str:
+    """The construction as command-line words: by its name, where the catalogue has it."""
+    words = construction.flags()
+    if construction.name in catalog.names():
+        entry = catalog.load(str(construction.name))
+        if entry.replace(set=dict(construction.set), k=construction.k) == construction:
+            settings = [
+                word for pair in construction.set if pair not in entry.set for word in ("--set", "=".join(pair))
+            ]
+            words = shlex.join([str(entry.name), *settings])
+    return words + (f" --k {construction.k}" if construction.k else "")
+
+
+def verify_limit(
+    limit: Limit, options: Options, rng: Seed, executor: Executor | None = None, progress: Progress | None = None
+) -> Verdict:
+    seed, prediction = as_seed(rng), predict(limit, options.claim_q, options.claim_speed)
+    outcomes = []
+    with runner(executor, progress) as run:
+        for trial in choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density):
+            exact, supported, sampled, obstacle = [], "", None, ""
+            try:
+                if options.backend != "sampled":
+                    exact, supported = check_by_quadrature(trial, prediction)
+                if options.backend != "quadrature":
+                    (sampled,) = check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
+            except UnsupportedError as error:
+                obstacle = error.args[0]
+            outcomes.append(Outcome(trial, tuple(exact), supported, sampled, obstacle))
+    given = {"q": options.claim_q, "speed": options.claim_speed}
+    claims = {name: read_claim(limit, claim, f"claim_{name}") for name, claim in given.items() if claim is not None}
+    words = ["lapsym verify", command_words(limit.construction), shlex.join([*options.flags(), "--seed", str(seed)])]
+    return Verdict(limit, tuple(outcomes), claims, seed, " ".join(filter(None, words)))
