@@ -89,6 +89,8 @@ class Profile:
 
     # The root mean square step along one axis.
     spread: float
+    # (∫w)²/∫w², in unit balls: how much of the manifold a row effectively averages over.
+    volume: float
     # Panels on which it is smooth, but for its switches.
     edges: Array
     distances: Array
@@ -131,7 +133,14 @@ def profile(weight: sp.Expr, fields: dict[str, float], dimension: int) -> Profil
     heights = masses / np.diff(fine) / middles ** (dimension - 1)
     ends = np.geomspace(2.7 * spread, max(1.45 * reach, 2.7 * spread), 1 + int(np.log(1 + reach / spread)))
     edges = _refined(size, np.union1d([0, *ends, 1.45 * reach], jumps[jumps < 1.45 * reach]), masses.sum(), spread)
-    return Profile(spread, np.setdiff1d(edges, jumps), middles, heights / peak(heights, middles), tails)
+    return Profile(
+        spread,
+        float(dimension * masses.sum() ** 2 / (masses @ heights)),
+        np.setdiff1d(edges, jumps),
+        middles,
+        heights / peak(heights, middles),
+        tails,
+    )
 
 
 def _refined(size: Compiled, edges: Array, total: float, spread: float) -> Array:

@@ -19,6 +19,8 @@ from lapsym.spec.symbols import t
 from lapsym.spec.vocabulary import KERNELS
 
 _SINKHORN_ITERATIONS = 500
+# At the median density, the pilot estimate covers this many times k points.
+_KDE_NEIGHBOURS = 3
 
 
 def ball_volume(dimension: int) -> float:
@@ -156,8 +158,9 @@ def _nearest(sample: Sample, _: Statistic) -> Array:
 
 def _kde(sample: Sample, _: Statistic) -> Array:
     """The width comes from the data, so that the estimate does not depend on their units."""
-    width = float(np.median(sample.without_zeros(sample.radii)))
-    sums = sample.matrix(KERNELS["epanechnikov"](t / sp.Float(width)), loops=True).row_sums
+    width = float(np.median(sample.without_zeros(sample.radii))) * _KDE_NEIGHBOURS ** (1 / sample.dimension)
+    # Counting the point itself would bias the estimate upwards. It only keeps a lone point's estimate from zero.
+    sums = np.maximum(sample.matrix(KERNELS["epanechnikov"](t / sp.Float(width)), loops=False).row_sums, 1)
     mass = ball_volume(sample.dimension) * 2 / (sample.dimension + 2)
     return sums / (sample.unit * width**sample.dimension * mass)
 

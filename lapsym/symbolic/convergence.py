@@ -29,7 +29,7 @@ def check_convergence(pieces: Pieces, dimension: sp.Expr, signs: Signs) -> Regul
     bounded, tail_order = True, None
     for piece in pieces:
         for point, side in _singular_points(piece, signs):
-            near = piece.value.xreplace({t: point + side / t})
+            near = piece.value.xreplace({t: point * (1 + side / t) if point != 0 else 1 / t})
             allowed = dimension if point == 0 else sp.S.One
             power = _require_below(near, allowed, piece, f"the row sum diverges at t = {formula_text(point)}", signs)
             bounded &= signs.known(power) in (0, -1) and not (power == 0 and near.has(sp.log))
@@ -51,8 +51,9 @@ def _require_below(function: sp.Expr, bound: sp.Expr, piece: Piece, failure: str
     power, shown = growth(function, signs), shorten(formula_text(piece.value))
     if power is not None and (power is -sp.oo or (power is not sp.oo and signs.assume_positive(bound - power))):
         return power
-    # A logarithm decides the borderline case, and a switch leaves only an upper bound.
-    if power is None or function.has(Step, sp.Max, sp.Min) or (power == bound and function.has(sp.log)):
+    # A logarithm decides the borderline case, a switch leaves only an upper bound, and a piece may be empty.
+    doubtful = piece.high is not sp.oo and signs.known(piece.high - piece.low) != 1
+    if power is None or doubtful or function.has(Step, sp.Max, sp.Min) or (power == bound and function.has(sp.log)):
         raise UnsupportedError(f"cannot tell whether {failure} for {shown}. A cut-off such as (t < 5) may settle it.")
     mend = "The weight must fall faster than t^−(m+2), or have a cut-off such as (t < 1)."
     raise NoLimitError(f"{failure} for {shown}. {mend if 'second' in failure else 'Make the weight bounded there.'}")
@@ -89,9 +90,18 @@ def _singular_points(piece: Piece, signs: Signs) -> set[tuple[sp.Expr, int]]:
                         f"{shorten(formula_text(node))} is not real for {formula_text(shared[0])} < t < "
                         f"{formula_text(shared[1])}. Multiply it by a cut-off such as (t < 1)."
                     )
-                ends = [(end, side) for end, side in ((region.low, 1), (region.high, -1)) if end in shared]
+                ends = [
+                    (end, side) for end, side in ((region.low, 1), (region.high, -1)) if _reaches(piece, end, signs)
+                ]
                 points |= {(end, side) for end, side in ends if has_pole and end not in (0, sp.oo)}
     return points
+
+
+def _reaches(piece: Piece, point: sp.Expr, signs: Signs) -> bool:
+    """False only if the point surely lies outside the piece and its ends."""
+    if point is sp.oo:
+        return False
+    return signs.known(point - piece.low) != -1 and (piece.high is sp.oo or signs.known(piece.high - point) != -1)
 
 
 def _scan(function: sp.Expr, piece: Piece, settings: int = 1) -> list[float]:

@@ -57,6 +57,8 @@ def _dominant(terms: list[Leading], signs: Signs) -> Leading:
     coefficient, power = terms[0]
     for other_coefficient, other_power in terms[1:]:
         if other_power == power:
+            if all(part.has(t) and part.has(sp.log) for part in (coefficient, other_coefficient)):
+                raise _Undecided
             coefficient += other_coefficient
             continue
         order = signs.decide(other_power - power)
@@ -89,13 +91,15 @@ def _leading_of_exponential(exponent: sp.Expr, signs: Signs) -> Leading:
     order = signs.decide(power)
     if order is None or (order > 0 and coefficient.has(t) and signs.known(coefficient) is None):
         raise _Undecided
+    if order == 0 and coefficient.has(t) and coefficient.has(sp.log):
+        raise _Undecided
     if order <= 0:
         return sp.exp(coefficient) if order == 0 else sp.S.One, sp.S.Zero
     return sp.S.One, -sp.oo if signs.assume_positive(-coefficient) else sp.oo
 
 
 def _leading_of_call(function: sp.Expr, signs: Signs) -> Leading:
-    """A coefficient that still holds t stands for a bounded function."""
+    """A coefficient that still holds t stands for a function that is bounded, or slower than any power."""
     if isinstance(function, Step):
         return function, sp.S.Zero
     terms = [_leading(argument, signs) for argument in function.args]
@@ -107,6 +111,8 @@ def _leading_of_call(function: sp.Expr, signs: Signs) -> Leading:
     if isinstance(function, sp.Abs):
         return abs(coefficient), power
     order = signs.decide(tidy_exponent(power))
+    if isinstance(function, sp.log) and order is not None and power.is_finite and (order or coefficient != 1):
+        return function if order else sp.log(coefficient), sp.S.Zero
     if order is None or not isinstance(function, sp.sin | sp.cos | sp.tanh | sp.erf):
         raise _Undecided
     if order < 0:

@@ -10,7 +10,7 @@ from math import prod
 import sympy as sp
 
 from lapsym.spec.symbols import t
-from lapsym.symbolic.pieces import Piece, Pieces
+from lapsym.symbolic.pieces import Piece, Pieces, clamped
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.tidy import tidy, tidy_exponent
 
@@ -21,7 +21,7 @@ _MAX_INCOMPLETE = 2
 
 def radial_moment(pieces: Pieces, order: sp.Expr, signs: Signs) -> sp.Expr:
     """∫ K(t) t^(order−1) dt, for pieces whose convergence has been checked."""
-    return tidy(sp.Add(*(_integrate(piece, order, signs) for piece in pieces)))
+    return tidy(sp.Add(*(_integrate(clamped(piece, signs), order, signs) for piece in pieces)))
 
 
 def _integrate(piece: Piece, order: sp.Expr, signs: Signs) -> sp.Expr:

@@ -17,7 +17,7 @@ SWITCHES = (Step, sp.Max, sp.Min, sp.Abs)
 
 
 class Piece(NamedTuple):
-    """`value` on low < t ≤ high."""
+    """`value` on low < t ≤ high. Where low and high depend on fields, that may be nowhere."""
 
     low: sp.Expr
     high: sp.Expr
@@ -90,11 +90,16 @@ def crossing(function: sp.Expr, level: sp.Expr, signs: Signs) -> tuple[sp.Expr, 
 
 def overlap(first: Piece, second: Piece, signs: Signs) -> tuple[sp.Expr, sp.Expr] | None:
     """The interval that two pieces share, or None if there is surely none."""
-    for low in (first.low, second.low):
-        if any(high is not sp.oo and signs.known(high - low) in (0, -1) for high in (first.high, second.high)):
-            return None
-    low, high = _extreme(sp.Max, first.low, second.low, signs), _extreme(sp.Min, first.high, second.high, signs)
-    return None if low == high else (low, _extreme(sp.Max, low, high, signs))
+    lows = [end for low in (first.low, second.low) for end in (low.args if isinstance(low, sp.Max) else [low])]
+    highs = [end for high in (first.high, second.high) for end in (high.args if isinstance(high, sp.Min) else [high])]
+    if any(high is not sp.oo and signs.known(high - low) in (0, -1) for low in lows for high in highs):
+        return None
+    return _extreme(sp.Max, first.low, second.low, signs), _extreme(sp.Min, first.high, second.high, signs)
+
+
+def clamped(piece: Piece, signs: Signs) -> Piece:
+    """The piece with limits that can be integrated between, also where the fields make it empty."""
+    return piece._replace(high=_extreme(sp.Max, piece.low, piece.high, signs))
 
 
 def _extreme(choose: type, first: sp.Expr, second: sp.Expr, signs: Signs) -> sp.Expr:

@@ -6,7 +6,7 @@ from lapsym.spec.errors import UnsupportedError, shorten
 from lapsym.spec.symbols import on_diagonal, t
 from lapsym.symbolic.convergence import check_convergence
 from lapsym.symbolic.moments import radial_moment
-from lapsym.symbolic.pieces import Piece, Pieces
+from lapsym.symbolic.pieces import Piece, Pieces, clamped
 from lapsym.symbolic.probe import is_zero, within_budget
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.slopes import (
@@ -27,7 +27,7 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
     By Leibniz's rule each jump moves, and between the jumps the integrand is differentiated.
     """
     at_jumps, between = sp.S.Zero, []
-    for piece in pieces:
+    for piece in (clamped(piece, signs) for piece in pieces):
         low, high, value = map(on_diagonal, piece)
         for end, sign, side in ((piece.high, 1, "-"), (piece.low, -1, "+")):
             if (movement := one_sided_slope(end)) != 0:

@@ -17,7 +17,7 @@ _LARGEST_SHIFT = 20
 
 @lru_cache(maxsize=4096)
 def tidy(expression: sp.Expr) -> sp.Expr:
-    powers = _powers(sp.sympify(expression))
+    powers = dict(_powers(sp.sympify(expression)))
     differences = [base for base in powers if base.is_Add and powers[base].is_odd and _has_minus(base)]
     if powers.get(sp.S.NegativeOne, sp.S.Zero).is_odd and differences:
         # 1/(2 − m), not −1/(m − 2).
@@ -35,6 +35,7 @@ def varying_part(expression: sp.Expr) -> sp.Expr:
     return _assemble({base: power for base, power in _powers(expression).items() if base.has(x, y) or power.has(x, y)})
 
 
+@lru_cache(maxsize=4096)
 def tidy_exponent(exponent: sp.Expr) -> sp.Expr:
     """2 − 2α + (m+2)β: expanded, then gathered by parameter."""
     if exponent.is_Atom or not _is_small(exponent):
@@ -73,6 +74,7 @@ def _merge(*factors: Powers) -> Powers:
     return {base: exponent for base, exponent in exponents.items() if exponent != 0}
 
 
+@lru_cache(maxsize=8192)
 def _powers(expression: sp.Expr) -> Powers:
     if expression.is_Rational and expression != 0:
         sign = {sp.S.NegativeOne: sp.S.One} if expression < 0 else {}
@@ -129,6 +131,7 @@ def _is_polynomial(base: sp.Expr) -> bool:
     return all(power.exp.is_Integer for power in base.atoms(sp.Pow))
 
 
+@lru_cache(maxsize=4096)
 def _factored(constant: sp.Expr) -> Powers:
     if constant.is_Rational:
         return _powers(constant)

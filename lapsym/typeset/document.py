@@ -140,5 +140,5 @@ def _part_to_name(formula: sp.Basic, points: bool) -> sp.Basic | None:
             widths[part] = width
         else:
             pending += part.args
-    longest = max(widths, key=lambda part: (widths[part], str(part)), default=None)
+    longest = max(widths, key=lambda part: (widths[part], formula_text(part)), default=None)
     return None if longest is None or widths[longest] < 12 or isinstance(formula, sp.Integral) else longest

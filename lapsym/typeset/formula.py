@@ -1,6 +1,7 @@
 """Print a SymPy expression as a mathematician writes it: p^(1−2/m), p² w² r^(m+2)."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -23,8 +24,9 @@ def formula_latex(expression: sp.Basic, *, points: bool = False) -> str:
     return _Writer(True, points or _has_y(expression)).write(expression)
 
 
+@lru_cache(maxsize=8192)
 def _has_y(expression: sp.Basic) -> bool:
-    return any(symbol.name == "y" for symbol in expression.free_symbols)
+    return expression.name == "y" if expression.is_Symbol else any(map(_has_y, expression.args))
 
 
 def _is_gradient(node: Any) -> bool:
@@ -39,10 +41,11 @@ def _is_negative(term: sp.Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_negative)
 
 
+@lru_cache(maxsize=8192)
 def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     """Constants, then p, other fields and r, then sums and functions, and vectors and cut-offs last."""
     base = factor.as_base_exp()[0]
-    if isinstance(base, Step | sp.Piecewise | sp.Heaviside) or any(map(_is_gradient, sp.preorder_traversal(base))):
+    if isinstance(base, Step | sp.Piecewise | sp.Heaviside) or "∇" in formula_text(base):
         rank = 9
     elif _is_field(base):
         rank = {"p": 4, "r": 6}.get(base.name, 5)
@@ -54,12 +57,14 @@ def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
         rank = 8
     else:
         rank = 2 if base.is_Add else 3
-    return rank, len(str(base)), str(base)
+    word = formula_text(base)
+    return rank, len(word), word
 
 
+@lru_cache(maxsize=8192)
 def _term_order(term: sp.Expr) -> tuple[Any, ...]:
     fields = sorted(_factor_order(node) for node in term.atoms(AppliedUndef) if _is_field(node))
-    return _is_negative(term), bool(term.is_number), fields, str(term.as_coeff_Mul()[1])
+    return _is_negative(term), bool(term.is_number), fields, formula_text(term.as_coeff_Mul()[1])
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,7 @@ class _Writer:
         tall = self.latex and any(word in inside for word in (r"\frac", r"\int", r"\sqrt", "^"))
         return f"\\left{ends[0]}{inside}\\right{ends[1]}" if tall else f"{ends[0]}{inside}{ends[1]}"
 
+    @lru_cache(maxsize=16384)  # noqa: B019 - there are only eight writers
     def write(self, node: Any) -> str:
         if node in _SYMBOLS:
             return self.mark(_SYMBOLS[node])
@@ -166,7 +172,7 @@ class _Writer:
         if isinstance(node, sp.Abs):
             return self.bracket(self.write(node.args[0]), "||")
         inline = replace(self, compact=self.compact or (self.latex and isinstance(node, sp.gamma | sp.lowergamma)))
-        ordered = sorted(node.args, key=str) if isinstance(node, sp.Max | sp.Min) else node.args
+        ordered = sorted(node.args, key=formula_text) if isinstance(node, sp.Max | sp.Min) else node.args
         arguments = ", ".join(map(inline.write, ordered))
         if _is_gradient(node):
             return self.mark("∇") + (arguments if _is_field(node.args[0]) else self.bracket(arguments))

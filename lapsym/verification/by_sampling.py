@@ -19,7 +19,7 @@ from lapsym.verification.trial import Trial
 
 REPLICATES = 10
 # The work of one replicate in each stage, counted in edges, at a budget of 1.
-STAGES = (6e6, 2.2e7, 7e7)
+STAGES = (1.3e7, 4e7, 1.2e8)
 _ORDER = ("q", "speed", "degree", "L_u", "L_n")
 
 # Runs a job for each seed, under a label for the progress display.
@@ -91,7 +91,7 @@ def _checks(
         )
         value, low, high = (float(shown(found.value + side * half_width)) for side in (0, -1, 1))
         blind = UNIFORM if direction == "p" and is_uniform(trial.space, 1e-2) else ""
-        allowed = tolerance if direction == "p" else 2 * tolerance
+        allowed = tolerance * {"p": 1, LEVEL: 2}.get(direction, 4)
         checks.append(
             Check("sampled", trial.dimension, quantity_name(key), predicted, value, low, high, allowed, rungs, blind)
         )

@@ -11,7 +11,9 @@ from lapsym.verification.ladder import Ladder
 CONFIDENCE = 0.95
 # With and without a kink: the powers of the scale in the bias, and how large each coefficient is allowed to be
 # against the trend that the ladder shows. benchmarks/calibrate.py measures the coverage that results.
-_SERIES = {True: ((1, 5), (2, 2), (3, 0.03)), False: ((2, 5), (4, 0.1), (6, 0.003))}
+_SERIES = {True: ((1, 1.5), (2, 0.5), (3, 0.02)), False: ((2, 2), (4, 0.05), (6, 0.001))}
+# How many standard errors of a fitted coefficient are put down to noise.
+_DISCOUNTS = np.array([0.5, 0.5, 1.5])
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def estimate(ladder: Ladder, observed: list[list[Array]], controls: list[list[Ar
     risk = quantile**2 * (scatter + 1e-14) * np.eye(len(terms)) + (terms * bounds) @ (terms * bounds).T
     weights = np.linalg.solve(risk, np.ones(len(terms)))
     fits = rungs @ weights / weights.sum()
-    bias = np.abs(weights @ terms / weights.sum()) @ bounds + ladder.truncation
+    bias = np.linalg.norm(weights @ terms / weights.sum() * bounds) + ladder.truncation
     return Estimate(
         fits.mean(), quantile * _standard_error(fits), bias, rungs.mean(0), quantile * _standard_error(rungs)
     )
@@ -55,11 +57,10 @@ def _standard_error(values: Array) -> Array:
 def _coefficient_bounds(rungs: Array, terms: Array, shares: Array) -> Array:
     """A share of the trend along the ladder, or the coefficient that the data show if that is larger."""
     trend = (np.ptp(rungs.mean(0)) + _standard_error(rungs[:, -1] - rungs[:, 0])) / np.ptp(terms[:, 0])
-    bounds = shares * trend
-    for count in range(1, terms.shape[1] + 1):
-        coefficients = rungs @ np.linalg.pinv(np.column_stack([np.ones(len(terms)), terms[:, :count]]))[-1]
-        bounds[count - 1] = max(bounds[count - 1], abs(coefficients.mean()) - 1.5 * _standard_error(coefficients))
-    return bounds
+    # Two terms of opposite sign make a hump that hides them from the trend, so they are fitted together.
+    design = np.column_stack([np.ones(len(terms)), terms])
+    shown = rungs @ np.vstack([np.linalg.pinv(design[:, :3])[1:], np.linalg.pinv(design)[3:]]).T
+    return np.maximum(shares * trend, np.abs(shown.mean(0)) - _DISCOUNTS * _standard_error(shown))
 
 
 def _sensitivity(observed: list[Array], controls: list[Array]) -> Array:

@@ -16,7 +16,9 @@ from lapsym.spec.vocabulary import POINT_STATISTICS
 from lapsym.verification.trial import Trial
 
 RUNGS = 4
-_RATIO = 1.3
+# From one rung to the next the scale grows by a ratio in this range: the more, the less extrapolation amplifies noise.
+_RATIOS = (1.25, 1.55)
+_FEWEST_ON_LAST_RUNG = 6
 # The step's spread, over the manifold's length scale, times √(neighbours).
 _BALANCE = 0.5
 _FEWEST_NEIGHBOURS = 18
@@ -60,16 +62,17 @@ def footprint(trial: Trial, truncation: float) -> Footprint:
     space, dimension = trial.space, trial.dimension
     chart = space.typical_points[np.argsort(space.density(space.typical_points))][[60, 200, 340]]
     cores = dict.fromkeys(separate(formula)[1] for formula in trial.weight.formulas)
-    spreads, reached, cutoffs = [], [], []
+    spreads, effective, reached, cutoffs = [], [], [], []
     for centre in chart:
         graph = Continuum(space, trial.weight, centre, trial.k)
-        spreads.append(graph.profile(trial.weight.expression).spread)
+        shape = graph.profile(trial.weight.expression)
+        spreads.append(shape.spread)
+        effective.append(space.density(centre) * shape.volume)
         cuts = np.array([graph.profile(core).cut(truncation) for core in cores])
         reached.append(space.density(centre) * cuts[:, 0] ** dimension)
         cutoffs.append(cuts[:, 1].min())
-    effective = np.min(space.density(chart) * (np.array(spreads) * np.sqrt(dimension + 2)) ** dimension)
     return Footprint(
-        float(np.sqrt(np.mean(np.square(spreads)))), float(effective), tuple(np.mean(reached, 0)), min(cutoffs)
+        float(np.sqrt(np.mean(np.square(spreads)))), float(min(effective)), tuple(np.mean(reached, 0)), min(cutoffs)
     )
 
 
@@ -79,8 +82,11 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
     counts_neighbours = bool(trial.weight.kinds & set(POINT_STATISTICS))
     effective = min(row.effective, 1) if counts_neighbours else row.effective
 
+    def ratio(k: float) -> float:
+        return float(np.clip((k * effective / _FEWEST_ON_LAST_RUNG) ** (0.5 / (RUNGS - 1)), *_RATIOS))
+
     def affordable(k: float) -> float:
-        steps = [1.0 if trial.k_is_fixed else _RATIO ** (-2 * rung) for rung in range(RUNGS)]
+        steps = [1.0 if trial.k_is_fixed else ratio(k) ** (-2 * rung) for rung in range(RUNGS)]
         return work / sum(_work_per_row(trial, row, k * step) for step in steps)
 
     def balanced(k: float) -> float:
@@ -92,22 +98,22 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
     k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
     while balanced(k) < affordable(k):
         k *= 1.02
-    levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, counts_neighbours)
+    levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, ratio(k), counts_neighbours)
     return Ladder(levels, trial.weight.may_have_kink, row.cutoff, truncation)
 
 
 def fixed_k_levels(size: int, k: int, dimension: int) -> tuple[Level, ...]:
-    splits = sorted({max(rung + 1, round(_RATIO ** (rung * dimension))) for rung in range(RUNGS)})
+    splits = sorted({max(rung + 1, round(1.35 ** (rung * dimension))) for rung in range(RUNGS)})
     return tuple(
         Level(parts, size // parts, k, bandwidth_for(k, size // parts, dimension), parts ** (1 / dimension))
         for parts in splits
     )
 
 
-def _levels(size: float, k: float, dimension: int, whole: bool) -> tuple[Level, ...]:
+def _levels(size: float, k: float, dimension: int, ratio: float, whole: bool) -> tuple[Level, ...]:
     levels = []
     for rung in range(RUNGS):
-        target = k * round(_RATIO ** (rung * (dimension + 2))) ** (-2 / (dimension + 2))
+        target = k * round(ratio ** (rung * (dimension + 2))) ** (-2 / (dimension + 2))
         neighbours = max(round(target), 2) if whole else target
         parts = round((k / neighbours) ** (dimension / 2 + 1))
         count = max(int(size) // parts, 4 * round(neighbours) if whole else 20)
@@ -118,8 +124,8 @@ def _levels(size: float, k: float, dimension: int, whole: bool) -> tuple[Level, 
 
 def _work_per_row(trial: Trial, row: Footprint, k: float) -> float:
     kinds = trial.weight.kinds
-    searches = len(kinds & set(POINT_STATISTICS)) + ("kde" in kinds)
+    searches = len(kinds & set(POINT_STATISTICS)) + 6 * ("kde" in kinds)
     solving = k * sum(_WORK_PER_NEIGHBOUR.get(kind, 0) for kind in kinds)
     # A search visits more of the tree in more dimensions.
-    per_point = _WORK_PER_POINT * (1 + searches / 2) * 1.5 ** (trial.dimension - 2)
+    per_point = _WORK_PER_POINT * (1 + min(searches, 3) / 2) * 1.5 ** (trial.dimension - 2)
     return per_point + k * (sum(row.reached) + searches / 2) + solving

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from lapsym.numeric.cloud import Cloud
 from lapsym.numeric.compile import Array
 from lapsym.numeric.graph import BlockMatrix, row_moments
-from lapsym.numeric.sample import Sample
+from lapsym.numeric.sample import Sample, ball_volume
 from lapsym.numeric.space import Space
 from lapsym.spec.errors import InputError
+from lapsym.spec.symbols import k
 from lapsym.verification.calculus import Slopes
 from lapsym.verification.ladder import Ladder, Level
 from lapsym.verification.prediction import Prediction
@@ -46,15 +47,13 @@ def directions_on(space: Space) -> Directions:
     return Directions(space)
 
 
-def expected_at(trial: Trial, prediction: Prediction, slopes: Slopes) -> Expected:
-    def evaluated(formula: object) -> tuple[Array, Array]:
-        return slopes(trial.evaluator(formula, prediction.constants))
+def expected_at(trial: Trial, prediction: Prediction, slopes: Slopes, neighbours: float | None = None) -> Expected:
+    evaluator = partial(trial.evaluator, constants=prediction.constants, neighbours=neighbours)
 
-    chart, (degree, degree_slope) = slopes.chart[0], evaluated(prediction.degree)
-    slope = np.zeros_like(degree_slope)
+    chart, (degree, degree_slope) = slopes.chart[0], slopes(evaluator(prediction.degree))
+    slope, speed = np.zeros_like(degree_slope), evaluator(prediction.speed)(chart)
     for coefficient, function in prediction.log_q_slope:
-        slope += trial.evaluator(coefficient, prediction.constants)(chart)[:, None] * evaluated(function)[1]
-    speed = trial.evaluator(prediction.speed, prediction.constants)(chart)
+        slope += evaluator(coefficient)(chart)[:, None] * slopes(evaluator(function))[1]
     if not (np.isfinite(slope).all() and np.all(np.isfinite(speed * degree) & (speed > 0) & (degree > 0))):
         raise InputError("q, the speed and the degree must be positive and finite all over this manifold.")
     return Expected(speed, degree, slope, degree_slope / degree[:, None])
@@ -71,7 +70,11 @@ def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
         used = slice(level.size * level.parts)
         matrices = measure_laplacians(trial, level, ladder.cutoff, points[used], fields, slopes.frame[used])
         found.controls.append(pooled(directions.controls(values[:, used]), level.parts))
-        for rungs, target in zip(found.departures, expected, strict=True):
+        for rungs, target, prediction in zip(found.departures, expected, predictions, strict=True):
+            if prediction.degree.has(k) and not trial.k_is_fixed:
+                target = expected_at(
+                    trial, prediction, slopes, level.size * ball_volume(trial.dimension) * level.h**trial.dimension
+                )
             part = Expected(*(array[used] for array in vars(target).values()))
             rungs.append(departures(matrices, part, values[:, used], gradients[:, used], directions, level.parts))
     return found

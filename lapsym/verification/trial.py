@@ -52,8 +52,13 @@ class Trial:
     def k_is_fixed(self) -> bool:
         return bool(self.weight.kinds & set(FIXED_K_STATISTICS))
 
-    def evaluator(self, formula: sp.Expr, constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = ()) -> ChartFunction:
-        compiled, known = compile_formula(formula), _known_values(self.dimension, self.k, self.parameters, constants)
+    def evaluator(
+        self, formula: sp.Expr, constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = (), neighbours: float | None = None
+    ) -> ChartFunction:
+        compiled, known = (
+            compile_formula(formula),
+            _known_values(self.dimension, neighbours or self.k, self.parameters, constants),
+        )
 
         def function(chart: Array) -> Array:
             values = {f"{name}(x)": value for name, value in self.space.fields(chart).items()}
@@ -66,7 +71,9 @@ class Trial:
 
 
 @lru_cache(maxsize=64)
-def _known_values(dimension: int, k: int, parameters: tuple[tuple[str, str], ...], constants: Any) -> dict[str, float]:
+def _known_values(
+    dimension: int, k: float, parameters: tuple[tuple[str, str], ...], constants: Any
+) -> dict[str, float]:
     values = {"m": float(dimension), "k": float(k)} | {name: float(value) for name, value in parameters}
     return solve_constants(constants, values) if constants else values
 
@@ -102,7 +109,7 @@ def choose_trials(
 
 
 def default_functions(manifold: str, dimension: int, others: list[str]) -> dict[str, str]:
-    """A density that varies fivefold along one axis, and fields that vary less, in other directions."""
+    """A density that varies sevenfold along one axis, and fields that vary less, in other directions."""
     space = make_space(manifold, dimension, (("p", "1"),))
     points = space.embed(space.grid)
     varying = np.flatnonzero(np.ptp(points, axis=0) > 1e-6 * np.ptp(points))
@@ -117,7 +124,7 @@ def default_functions(manifold: str, dimension: int, others: list[str]) -> dict[
     fields = {
         name: f"exp({term(0.25, 1 + index)} - {term(0.1 * (-1) ** index, 0)})" for index, name in enumerate(others)
     }
-    return {"p": f"exp({term(0.8, 0)})"} | {name: text.replace("- -", "+ ") for name, text in fields.items()}
+    return {"p": f"exp({term(1.0, 0)})"} | {name: text.replace("- -", "+ ") for name, text in fields.items()}
 
 
 def _settings(weight: Weight) -> Iterator[tuple[tuple[str, str], ...]]:

@@ -1,0 +1,65 @@
+"""Assertions whose failures print the command that shows them."""
+
+from typing import Any
+
+import sympy as sp
+
+from lapsym.commands.derive import derive
+from lapsym.commands.source import Source
+from lapsym.commands.verify import verify
+from lapsym.spec.unparse import Formula
+from lapsym.symbolic.probe import is_zero
+from lapsym.symbolic.slopes import gradient_of
+from lapsym.typeset.formula import formula_text
+from lapsym.verification.prediction import read_claim
+from lapsym.verification.run import command_words
+
+
+def assert_confirmed(construction: Source = None, **options: Any) -> None:
+    """Fail unless `lapsym.verify` confirms the limit, or the claim. It takes the same options; the seed is 0."""
+    __tracebackhide__ = True
+    verdict = verify(construction, **{"rng": 0, **options})
+    if not verdict:
+        raise AssertionError("\n".join([f"{verdict.verdict}:", *verdict.reasons, f"To see it: {verdict.command}"]))
+
+
+def assert_matches_quadrature(construction: Source = None, **options: Any) -> None:
+    """`assert_confirmed` by quadrature alone, which takes a fraction of a second."""
+    __tracebackhide__ = True
+    assert_confirmed(construction, backend="quadrature", **options)
+
+
+def assert_limit(
+    construction: Source = None, *, q: Formula | None = None, speed: Formula | None = None, **keys: Any
+) -> None:
+    """Fail unless the derived q equals this one up to a constant, and the derived speed equals this one.
+
+    Examples
+    --------
+    >>> assert_limit("knn-corrected", q="p", speed="p^(-2/m)/(2*(m + 2))")
+    """
+    __tracebackhide__ = True
+    limit = derive(construction, **keys)
+    operator = limit.findings.operator
+    for name, claim, derived in (("q", q, operator.q), ("speed", speed, operator.speed)):
+        if claim is None:
+            continue
+        expected = read_claim(limit, claim, name)
+        if derived is None or not _agree(derived, expected, up_to_constant=name == "q"):
+            found = "does not exist" if derived is None else f"is {formula_text(derived)}"
+            raise AssertionError(
+                f"{name} {found}, not {formula_text(expected)}.\nTo see it: lapsym derive {command_words(limit.construction)}"
+            )
+
+
+def _agree(derived: sp.Expr, expected: sp.Expr, up_to_constant: bool) -> bool:
+    # The derivation may have taken a parameter to be positive, which makes it another symbol of the same name.
+    twins = {
+        symbol: twin for symbol in expected.free_symbols for twin in derived.free_symbols if twin.name == symbol.name
+    }
+    expected = expected.xreplace(twins)
+    if up_to_constant:
+        derived, expected = (
+            sp.expand_mul(gradient_of(value, whole_sums=False) / value) for value in (derived, expected)
+        )
+    return is_zero(sp.Add(derived, -expected, evaluate=False))
