@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lapsym import catalog
+    from lapsym.commands.build import build
+    from lapsym.commands.design import design
+    from lapsym.commands.spectrum import spectrum
+    from lapsym.data.graph import Graph
+    from lapsym.data.spectrum import Spectrum
     from lapsym.commands.compare import compare
     from lapsym.commands.derive import derive
     from lapsym.commands.verify import verify
@@ -15,25 +20,32 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Construction",
+    "Graph",
     "InputError",
     "LapsymError",
     "Limit",
     "NoLimitError",
+    "Spectrum",
     "UnsupportedError",
     "Verdict",
     "catalog",
+    "build",
     "compare",
     "derive",
+    "design",
+    "spectrum",
     "verify",
 ]
 
 # Names load on first use, so that `derive` never pays for SciPy, Numba or Matplotlib.
 _HOMES = {
     "Construction": "spec.construction",
+    "Graph": "data.graph",
+    "Spectrum": "data.spectrum",
     "Limit": "symbolic.limit",
     "Verdict": "verification.verdict",
     **dict.fromkeys(("InputError", "LapsymError", "NoLimitError", "UnsupportedError"), "spec.errors"),
-    **{name: f"commands.{name}" for name in ("compare", "derive", "verify")},
+    **{name: f"commands.{name}" for name in ("build", "compare", "derive", "design", "spectrum", "verify")},
 }
 
 

@@ -42,6 +42,7 @@ def derive(as_json: bool, brief: bool, **flags: Any) -> None:
 @options.formula("--claim-speed", "Test this speed in place of the derived one.")
 @options.sampling
 @click.option("--k", type=int, help="The number of neighbours, for a graph whose constants depend on it.")
+@click.option("--spectrum", is_flag=True, help="Also compare the lowest eigenvalues.")
 @click.option("--full", is_flag=True, help="Print the derivation and every check.")
 @options.plot
 @options.report
@@ -60,6 +61,45 @@ def verify(as_json: bool, full: bool, **flags: Any) -> int:
 def compare(constructions: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Set constructions side by side. With none named, the whole catalogue."""
     show(api.compare(*constructions, **flags), as_json, written=flags["output"])
+
+
+@lapsym.command()
+@click.option("--q", required=True, metavar="EXPR", help="The wanted q, in p.")
+@options.formula("--speed", "The wanted speed, constant included.")
+@click.option("--constant-degree", is_flag=True, help="Ask for equal row sums.")
+@options.settings
+@click.option("-o", "--output", metavar="FILE", help="Write the construction as a .toml file.")
+@options.as_json
+def design(as_json: bool, **flags: Any) -> None:
+    """Find a graph for a wanted operator, and prove it."""
+    from lapsym.spec.files import to_toml
+
+    construction = api.design(**flags)
+    if not as_json:
+        click.echo(f"{to_toml(construction)}\nIts limit, derived:")
+    show(api.derive(construction), as_json, written=flags["output"])
+
+
+@lapsym.command()
+@options.graph_on_points
+@click.option("--matrix", default="W", show_default=True, metavar="NAME", help="What to write: W, L_rw, L_u or L_n.")
+@click.option("-o", "--output", metavar="FILE", help="Write the matrix as a .npz or .mtx file.")
+@options.as_json
+def build(sources: tuple[str | None, str], as_json: bool, **flags: Any) -> None:
+    """Build a construction's graph on your points (.csv, .tsv or .npy)."""
+    show(api.build(*sources, **flags), as_json, written=flags["output"])
+
+
+@lapsym.command()
+@options.graph_on_points
+@click.option("--count", type=int, help="How many eigenvalues, the zero one included. Default: 10.")
+@click.option("--laplacian", default="L_rw", show_default=True, metavar="NAME", help="L_rw, L_u or L_n.")
+@click.option("--vectors", metavar="FILE", help="Write the eigenvectors as a .csv or .npy file.")
+@options.plot
+@options.report
+def spectrum(sources: tuple[str | None, str], as_json: bool, **flags: Any) -> None:
+    """The lowest eigenvalues on your points, scaled to those of the limit operator."""
+    show(api.spectrum(*sources, **flags), as_json, written=flags["output"])
 
 
 @lapsym.command("list")

@@ -19,6 +19,12 @@ def _settings(_context: click.Context, _option: click.Parameter, pairs: tuple[st
     return dict(pair.split("=", 1) for pair in pairs) or None
 
 
+def _sources(_context: click.Context, _argument: click.Parameter, words: tuple[str, ...]) -> tuple[str | None, str]:
+    if len(words) not in (1, 2):
+        raise click.UsageError("give a construction and a file of points, such as: knn points.csv")
+    return (words[0] if len(words) == 2 else None), words[-1]
+
+
 def formula(flag: str, description: str) -> Decorator:
     return click.option(flag, metavar="EXPR", help=description)
 
@@ -26,7 +32,6 @@ def formula(flag: str, description: str) -> Decorator:
 settings = click.option(
     "--set", metavar="NAME=VALUE", multiple=True, callback=_settings, help="Fix m or a parameter. Repeatable."
 )
-neighbours = click.option("--k", type=int, help="The number of neighbours, not counting the point itself.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 report = _stack(
     click.option("-o", "--output", metavar="FILE", help="Write a .tex, .pdf, .md, .json or .txt file."), as_json
@@ -53,6 +58,7 @@ construction = _stack(
         callback=lambda _c, _o, steps: steps or None,
         help="A further factor or symmetrisation. Repeatable.",
     ),
+    formula("--rate", "A factor for each row of the Laplacians. It changes only the speed."),
     click.option("--loops/--no-loops", default=None, help="Join each point to itself."),
     settings,
 )
@@ -75,4 +81,17 @@ sampling = _stack(
         help="The most work to spend, as a multiple of the default.",
     ),
     click.option("--seed", "rng", type=int, default=0, show_default=True, help="One seed always gives one verdict."),
+)
+
+graph_on_points = _stack(
+    click.argument("sources", nargs=-1, metavar="[CONSTRUCTION] POINTS", callback=_sources),
+    construction,
+    click.option("--k", type=int, help="The number of neighbours, not counting the point itself."),
+    click.option("--h", type=float, help="The length scale. Given m, either of --k and --h implies the other."),
+    click.option(
+        "--columns", metavar="A,B,C", help="The coordinates' columns, by name or by number from 1. Default: all."
+    ),
+    click.option(
+        "--field", metavar="NAME=COLUMN", multiple=True, callback=_settings, help="The column that holds a field."
+    ),
 )

@@ -21,6 +21,7 @@ def verify(
     density: Formula | None = None,
     tolerance: float = 0.05,
     budget: float = 1.0,
+    spectrum: bool = False,
     rng: Seed = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -46,6 +47,8 @@ def verify(
         How far a sampled exponent of p may lie from its prediction. Constants get twice this, as a ratio.
     budget
         The most work to spend on sampled graphs, as a multiple of the default.
+    spectrum
+        Also compare the lowest eigenvalues of sampled graphs with those of the operator.
     rng
         A seed or a generator. One seed always gives one verdict.
     executor
@@ -63,7 +66,7 @@ def verify(
     'refuted'
     """
     paths = checked_paths(output, plot)
-    options = Options(backend, claim_q, claim_speed, manifold, density, tolerance, budget)
+    options = Options(backend, claim_q, claim_speed, manifold, density, tolerance, budget, spectrum)
     verdict = verify_limit(derive(construction, **keys), options, rng, executor, progress)
 
     def draw() -> Any:

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 import sympy as sp
 
-from lapsym.numeric.compile import Array
+from lapsym.numeric.compile import Array, compile_expression
 from lapsym.numeric.rays import Profile, Rows, directions, integrate, profile
 from lapsym.numeric.space import ChartFunction, Space, gauss_rule
 from lapsym.spec.errors import InputError
@@ -65,11 +65,13 @@ class Continuum:
         here, there = float(function(self.centre)), function(chart)
         plain = masses @ (there - here)
         normalized = masses @ (there * np.sqrt(degrees[0] / degree_near(chart)) - here)
+        at_centre = {f"{name}(x)": value for name, value in self._fields(self.centre).items()}
+        rate = compile_expression(self.weight.rate)(at_centre)
         return Measurement(
             degree=degrees[0],
-            first_moment=masses @ tangent / (h * degrees[0]),
-            second_moment=(tangent.T * masses) @ tangent / degrees[0],
-            laplacians=np.array([plain / degrees[0], plain, normalized / degrees[0]]) / h**2,
+            first_moment=rate * masses @ tangent / (h * degrees[0]),
+            second_moment=rate * (tangent.T * masses) @ tangent / degrees[0],
+            laplacians=rate * np.array([plain / degrees[0], plain, normalized / degrees[0]]) / h**2,
         )
 
     def _prepare(self, h: float) -> None:

@@ -14,17 +14,20 @@ from lapsym.numeric.cloud import Cloud, Edges
 from lapsym.numeric.compile import Array, compile_expression
 from lapsym.numeric.reach import reaches
 from lapsym.spec.errors import InputError
-from lapsym.spec.symbols import field_names, t, x, y
+from lapsym.spec.symbols import field_names, t, transposed, x, y
 
 # A matrix with up to this many edges is kept for its next use. A larger one is computed again, block by block.
 _KEPT_EDGES = 40e6
+_MOST_EDGES = 1e10
 
 
 def separate(weight: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """The factor in x alone, the factor in both points, and the factor in y alone."""
-    row, rest = weight.as_independent(t, y, as_Add=False)
+    constant, rest = weight.as_independent(t, x, y, as_Add=False)
+    row, rest = rest.as_independent(t, y, as_Add=False)
     column, core = rest.as_independent(t, x, as_Add=False)
-    return row, core, column
+    # Shared evenly, so that a symmetric weight has equal factors.
+    return sp.sign(constant) * sp.sqrt(abs(constant)) * row, core, sp.sqrt(abs(constant)) * column
 
 
 class Core:
@@ -42,12 +45,15 @@ class Core:
     ) -> None:
         self.cloud, self.h, self.loops, self.dtype = cloud, h, loops, dtype
         self._weight = compile_expression(weight)
+        self._mirrored = dtype == np.float64 and weight.has(x) and weight == transposed(weight)
         self._calls = [(call.name, call.args[0]) for call in weight.atoms(AppliedUndef)]
         exact = {name: fields[name] for name in field_names(weight)}
         self._fields = {name: values.astype(dtype) for name, values in exact.items()}
         reach, self.level = reaches(self._weight, exact, len(cloud.points), (cloud.diameter or h) / h, cutoff)
         self._reach = cloud.reach(h * reach)
         self.edges_per_row = cloud.edges_per_row(self._reach)
+        if self.edges_per_row * len(cloud.points) > _MOST_EDGES:
+            raise InputError(f"the graph would have over {_MOST_EDGES:.0e} edges. Lower k or h, or cut the kernel off.")
         self.blocks = cloud.blocks(self.edges_per_row)
         self._kept: dict[int, list[csr_array]] = {}
         self._keeps = self.edges_per_row * len(cloud.points) < _KEPT_EDGES
@@ -64,11 +70,16 @@ class Core:
     def _weigh(self, edges: Edges) -> csr_array:
         distances, counts = np.multiply(edges.squares, self.h**-2, dtype=self.dtype), np.diff(edges.ends)
         values = {"t": np.sqrt(distances, out=distances)}
+        if self._mirrored:
+            # Both directions of an edge go through the same roundings, so W equals its transpose exactly.
+            rows = np.repeat(np.arange(edges.rows.start, edges.rows.stop, dtype=np.int32), counts)
+            ends = {x: np.minimum(rows, edges.columns), y: np.maximum(rows, edges.columns)}
         for name, point in self._calls:
             field = self._fields[name]
-            values[f"{name}({point})"] = (
-                np.repeat(field[edges.rows], counts) if point == x else field.take(edges.columns)
-            )
+            if self._mirrored or point == y:
+                values[f"{name}({point})"] = field.take(ends[point] if self._mirrored else edges.columns)
+            else:
+                values[f"{name}({point})"] = np.repeat(field[edges.rows], counts)
         weights = np.asarray(self._weight(values), np.float64)
         return csr_array((weights, edges.columns.copy(), edges.ends), shape=(len(counts), len(self.cloud.points)))
 

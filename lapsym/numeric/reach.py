@@ -31,7 +31,7 @@ def reaches(
     """
     extremes = [int(pick(values)) for values in fields.values() for pick in (np.argmin, np.argmax)]
     probes = np.unique([*extremes, *np.linspace(0, count - 1, _PROBES if fields else 1).astype(int)])
-    grid = farthest * _FINE_STEP ** np.arange(-2000.0, 2)
+    grid = farthest * _FINE_STEP ** np.arange(-3000.0, 2)
     sizes = _sizes(weight, pair_values(fields, probes[:, None], probes[:, None]), grid)
     if not sizes.max() > 0:
         raise InputError("the weight is zero at all distances between these points. Check h, or the kernel.")

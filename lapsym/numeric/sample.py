@@ -55,10 +55,11 @@ class Sample:
         row, core, column = separate(weight)
         if (core, loops) not in self._cores:
             self._cores[core, loops] = Core(self.cloud, core, self.fields, self.h, loops, self.cutoff, self.dtype)
-        values, ones = pair_values(self.fields, slice(None), slice(None)), np.ones(len(self.cloud.points))
-        return BlockMatrix(
-            self._cores[core, loops], *(compile_expression(part)(values) * ones for part in (row, column))
-        )
+        return BlockMatrix(self._cores[core, loops], self.at_points(row), self.at_points(column))
+
+    def at_points(self, function: sp.Expr) -> Array:
+        values = pair_values(self.fields, slice(None), slice(None))
+        return compile_expression(function)(values) * np.ones(len(self.cloud.points))
 
     @property
     def unit(self) -> float:

@@ -27,7 +27,7 @@ def draw_evidence(verdict: Verdict) -> Figure:
     grid = figure.subplots(rows, max(len(outcomes), 1), squeeze=False)
     for column, outcome in zip(grid.T, outcomes, strict=False):
         column[0].set_title(f"m = {outcome.trial.dimension}")
-        for check in outcome.sampled.checks if outcome.sampled else ():
+        for check in outcome.checks:
             if check.quantity in shown:
                 draw_ladder(column[shown.index(check.quantity)], check)
         if outcome.exact:

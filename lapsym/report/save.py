@@ -44,6 +44,11 @@ def checked_paths(output: PathLike | None, plot: PathLike | None) -> tuple[Path 
     return report, picture
 
 
+def refuse_to_overwrite(source: object, *outputs: Path | None) -> None:
+    if isinstance(source, str | os.PathLike) and Path(source).resolve() in [path.resolve() for path in outputs if path]:
+        raise InputError(f"{source} holds the points. Write the output to another file.")
+
+
 def json_text(result: Printable) -> str:
     return json.dumps(result.to_json(), indent=2, allow_nan=False)
 

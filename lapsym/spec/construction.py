@@ -11,7 +11,7 @@ from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.lower import Weight, lower
 from lapsym.spec.unparse import Formula, unparse
 
-_FORMULAS = ("kernel", "omega", "r", "bandwidth", "weight", "symmetrize", "row", "column")
+_FORMULAS = ("kernel", "omega", "r", "bandwidth", "weight", "symmetrize", "row", "column", "rate")
 _PROSE = ("name", "description", "citation")
 # A key that is given anew displaces the keys that it stands in place of.
 _DISPLACES = {
@@ -47,6 +47,8 @@ class Construction:
         Factors for the row's and the column's end of an edge alone, both written in x. They apply with ω.
     then
         Further steps, in order. Each is a symmetrisation or a factor in x and y.
+    rate
+        A factor in x for each row of the Laplacians. It changes the speed, and neither W nor q.
     loops
         Whether each point is joined to itself, with the weight that the formula gives at t = 0.
     set
@@ -72,6 +74,7 @@ class Construction:
     row: str | None
     column: str | None
     then: tuple[str, ...]
+    rate: str | None
     loops: bool
     set: tuple[tuple[str, str], ...]
     k: int | None
@@ -92,6 +95,7 @@ class Construction:
         row: Formula | None = None,
         column: Formula | None = None,
         then: Formula | Sequence[Formula] = (),
+        rate: Formula | None = None,
         loops: bool = False,
         set: Mapping[Any, Formula] | None = None,
         k: int | None = None,

@@ -28,7 +28,7 @@ from lapsym.spec.vocabulary import GRAPH_STATISTICS, GREEK, KERNELS, POINT_STATI
 
 MAX_DIMENSION = 1000
 MAX_STEPS = 6
-_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column")
+_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column", "rate")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Weight:
     """W(x, y), with the parts that it was built from."""
 
     expression: sp.Expr
+    # Multiplies each row of the Laplacians.
+    rate: sp.Expr
     # In the order in which they can be computed.
     statistics: tuple[Statistic, ...]
     loops: bool
@@ -74,11 +76,11 @@ class Weight:
     @property
     def fields(self) -> list[str]:
         """The fields that are not statistics: the density and the arbitrary ones."""
-        return sorted(set(field_names(*self.formulas)) - {statistic.name for statistic in self.statistics})
+        return sorted(set(field_names(*self.formulas, self.rate)) - {statistic.name for statistic in self.statistics})
 
     @property
     def parameters(self) -> list[str]:
-        return parameter_names(*self.formulas)
+        return parameter_names(*self.formulas, self.rate)
 
 
 def lower(keys: Mapping[str, Any]) -> Weight:
@@ -91,7 +93,7 @@ def lower(keys: Mapping[str, Any]) -> Weight:
     if "r" in keys:
         parts["r"] = _positive(parse(keys["r"], one_point), "r")
         one_point = replace(one_point, macros={"r": parts["r"]})
-    for key in ("omega", "row", "column"):
+    for key in ("omega", "row", "column", "rate"):
         if key in keys:
             parts[key] = _positive(parse(keys[key], replace(one_point, label=key)), key)
     two_points = replace(one_point, points=(x, y))
@@ -111,10 +113,11 @@ def lower(keys: Mapping[str, Any]) -> Weight:
         parts["symmetrize"] = _symmetrization(keys["symmetrize"])
     omega = parts.get("omega", sp.S.One)
     factor = omega * at_y(omega) * parts.get("row", sp.S.One) * at_y(parts.get("column", sp.S.One))
-    expression, statistics = _apply(base, [parts.get("symmetrize", sp.S.One), factor, *parts["then"]])
+    steps = [parts.get("symmetrize", sp.S.One), factor, *parts["then"]]
+    expression, rate, statistics = _apply(base, steps, parts.get("rate", sp.S.One))
     ignores_r = "r" in keys and "r" not in mentioned and bool(keys.keys() & {"weight", "bandwidth"})
     dimension = one_point.values.get("m", m)
-    weight = Weight(expression, statistics, "loops" in keys, dimension, parts, base, one_point, ignores_r)
+    weight = Weight(expression, rate, statistics, "loops" in keys, dimension, parts, base, one_point, ignores_r)
     if both := set(weight.parameters) & set(weight.fields):
         raise InputError(f"'{min(both)}' is used both as a parameter and as a field. Write {min(both)}(x), or rename.")
     return weight
@@ -195,20 +198,24 @@ def _step(text: str, scope: Scope) -> str | sp.Expr:
     return _symmetrization(text) if text.isalpha() else _positive(parse(text, scope), "then")
 
 
-def _apply(weight: sp.Expr, steps: list[str | sp.Expr]) -> tuple[sp.Expr, tuple[Statistic, ...]]:
-    """Apply the steps in order. In each factor, a degree is that of the weight so far."""
-    names = set(field_names(weight, *(step for step in steps if not isinstance(step, str))))
+def _apply(
+    weight: sp.Expr, steps: list[str | sp.Expr], rate: sp.Expr
+) -> tuple[sp.Expr, sp.Expr, tuple[Statistic, ...]]:
+    """Apply the steps in order. In each factor, and in the rate, a degree is that of the weight so far."""
+    names = set(field_names(weight, rate, *(step for step in steps if not isinstance(step, str))))
     if "umap_sigma" in names:
         names |= {"knn", "nearest"}
     statistics = [Statistic(kind, kind) for kind in POINT_STATISTICS if kind in names]
-    for step in steps:
-        if isinstance(step, str):
-            weight = SYMMETRIZATIONS[step](weight, transposed(weight))
-            continue
+
+    def bound(factor: sp.Expr, source: sp.Expr) -> sp.Expr:
         renamed = {}
-        for kind in sorted(set(field_names(step)) & set(GRAPH_STATISTICS)):
+        for kind in sorted(set(field_names(factor)) & set(GRAPH_STATISTICS)):
             earlier = sum(statistic.kind == kind for statistic in statistics)
-            statistics.append(Statistic(kind + "'" * earlier, kind, weight))
+            statistics.append(Statistic(kind + "'" * earlier, kind, source))
             renamed |= {field(kind, point): field(statistics[-1].name, point) for point in (x, y)}
-        weight *= step.xreplace(renamed)
-    return weight, tuple(statistics)
+        return factor.xreplace(renamed)
+
+    for step in steps:
+        is_rule = isinstance(step, str)
+        weight = SYMMETRIZATIONS[step](weight, transposed(weight)) if is_rule else weight * bound(step, weight)
+    return weight, bound(rate, weight), tuple(statistics)

@@ -106,6 +106,8 @@ def without_assumptions(expression: sp.Expr) -> sp.Expr:
             return sp.Function(node.func.__name__)(*arguments)
         if isinstance(node, Step):
             return node.func(*arguments).as_piecewise()
+        if isinstance(node, sp.Integral):
+            return sp.Integral(*arguments)
         return node.func(*arguments) if arguments else node
 
     return rebuild(expression)

@@ -6,10 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from lapsym.spec.symbols import x
+from lapsym.symbolic.equality import equal, proportional
 from lapsym.symbolic.limit import Limit
-from lapsym.symbolic.probe import is_zero
-from lapsym.symbolic.slopes import gradient_of
 from lapsym.symbolic.tidy import varying_part
 from lapsym.typeset.document import Block, Bullets, Document, Inline, Plain, Section, Sentence, Table, joined, say
 from lapsym.typeset.formula import formula_text
@@ -28,7 +26,7 @@ class Comparison(Printable):
     def same_limit(self) -> list[list[str]]:
         """Groups whose random-walk operators are equal up to a constant factor."""
         return self._groups(
-            lambda a, b: _same_q(a, b) and _proportional(a.findings.operator.speed, b.findings.operator.speed)
+            lambda a, b: _same_q(a, b) and proportional(a.findings.operator.speed, b.findings.operator.speed)
         )
 
     @property
@@ -96,9 +94,4 @@ class Comparison(Printable):
 
 def _same_q(first: Limit, second: Limit) -> bool:
     same_dimension = first.construction.lowered.dimension == second.construction.lowered.dimension
-    return same_dimension and is_zero(first.findings.operator.log_q_slope - second.findings.operator.log_q_slope)
-
-
-def _proportional(first: sp.Expr, second: sp.Expr) -> bool:
-    ratio = varying_part(first / second)
-    return not ratio.has(x) or is_zero(gradient_of(ratio, whole_sums=False))
+    return same_dimension and equal(first.findings.operator.log_q_slope, second.findings.operator.log_q_slope)

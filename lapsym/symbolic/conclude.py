@@ -3,8 +3,9 @@
 import sympy as sp
 
 from lapsym.spec.construction import Construction
-from lapsym.spec.errors import suggest
+from lapsym.spec.errors import LapsymError, suggest
 from lapsym.spec.symbols import field, k, parameter_names
+from lapsym.spec.tokenize import tokenize
 from lapsym.spec.vocabulary import FIXED_K_STATISTICS, NEIGHBOUR_STATISTICS, STATISTICS
 from lapsym.symbolic.density_effect import density_effect
 from lapsym.symbolic.derivation import Derivation, run_engine
@@ -27,7 +28,7 @@ def derive_limit(construction: Construction) -> Limit:
         rates=rates(derivation.weight.dimension, bool(derivation.weight.kinds & set(NEIGHBOUR_STATISTICS))),
         requirements=derivation.conditions,
         formal=_reasons_to_be_formal(derivation),
-        notes=_notes(derivation),
+        notes=_notes(construction, derivation),
         constants=tuple(statistics.constants.items()),
         names=_names_for_integrals(derivation),
         statistics=tuple((field(found.statistic.name), found.value) for found in statistics.limits),
@@ -74,15 +75,37 @@ def _reasons_to_be_formal(derivation: Derivation) -> tuple[Sentence, ...]:
     return tuple((f"The limit is only formal: {reason}.",) for reason, holds in reasons.items() if holds)
 
 
-def _notes(derivation: Derivation) -> tuple[Sentence, ...]:
+def _with_factors_open(construction: Construction, derivation: Derivation) -> Derivation:
+    """The derivation with symbols for parameters that were set in ω and its like, to see if their values matter."""
+    keys = construction.to_dict()
+    in_kernel = {
+        token.text
+        for key in ("kernel", "weight", "r", "bandwidth", "d_r")
+        for token in tokenize(keys.get(key, ""), key)
+    }
+    kept = {name: value for name, value in construction.set if name == "m" or name in in_kernel}
+    if len(kept) == len(construction.set):
+        return derivation
+    try:
+        return run_engine(Construction.from_dict(keys | {"set": kept}).lowered)
+    except LapsymError:
+        return derivation
+
+
+def _idle_parameters(derivation: Derivation) -> list[Sentence]:
+    effective = parameter_names(derivation.operator.speed, derivation.operator.log_q_slope)
+    in_degree = parameter_names(derivation.expansion.mass)
+    endings = {
+        True: " has no effect on $q$ or the speed; it changes only the degree.",
+        False: " has no effect on $q$ or the speed.",
+    }
+    idle = [name for name in derivation.weight.parameters if name not in effective]
+    return [("The parameter ", sp.Symbol(name), endings[name in in_degree]) for name in idle]
+
+
+def _notes(construction: Construction, derivation: Derivation) -> tuple[Sentence, ...]:
     weight, operator = derivation.weight, derivation.operator
-    notes: list[Sentence] = []
-    effective = parameter_names(operator.speed, operator.log_q_slope)
-    for name in weight.parameters:
-        if name not in effective:
-            in_degree = name in parameter_names(derivation.expansion.mass)
-            ending = " has no effect on $q$ or the speed" + ("; it changes only the degree." if in_degree else ".")
-            notes.append(("The parameter ", sp.Symbol(name), ending))
+    notes = _idle_parameters(_with_factors_open(construction, derivation))
     if not derivation.statistics.constants:
         depends = "depends" if operator.speed.has(k) else "does not depend"
         if weight.kinds & set(NEIGHBOUR_STATISTICS):

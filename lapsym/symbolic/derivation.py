@@ -42,15 +42,20 @@ def _attempt(weight: Weight, twins: dict[sp.Symbol, sp.Symbol]) -> Derivation:
     statistics = Statistics(weight.dimension, signs, written)
     for item in weight.statistics:
         statistics.add(Statistic(item.name, item.kind, None if item.source is None else typed(item.source)))
-    for key in ("r", "omega", "row", "column"):
-        value = on_diagonal(statistics.substitute(typed(parts.get(key, sp.S.One))))
+    rate = statistics.substitute(typed(weight.rate))
+    for key in ("r", "omega", "row", "column", "rate"):
+        value = rate if key == "rate" else on_diagonal(statistics.substitute(typed(parts.get(key, sp.S.One))))
         if not signs.assume_positive(value):
             raise InputError(f"{key} must be positive, and it tends to {shorten(formula_text(value))}.")
     expansion = statistics.expand(typed(weight.expression))
     first, *others = expansion.terms
-    as_written = written and not others and not first.term.changes_shape
+    as_written = written and rate == 1 and not others and not first.term.changes_shape
     operator = operator_from_moments(
-        expansion.mass, expansion.spread, expansion.pulls, expansion.terms_spread, first.radius if as_written else None
+        expansion.mass / rate,
+        expansion.spread,
+        expansion.pulls,
+        expansion.terms_spread,
+        first.radius if as_written else None,
     )
     positives = [sp.Gt(symbol, 0, evaluate=False) for symbol in sorted(twins.values(), key=str)]
     return Derivation(weight, statistics, expansion, operator, (*positives, *signs.conditions))

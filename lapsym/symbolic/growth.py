@@ -28,6 +28,16 @@ def growth(function: sp.Expr, signs: Signs) -> sp.Expr | None:
         return power if power.is_finite or power in (sp.oo, -sp.oo) else None
 
 
+def value_at_infinity(function: sp.Expr, signs: Signs) -> sp.Expr | None:
+    """The finite limit as t → ∞, if there plainly is one."""
+    try:
+        coefficient, power = _leading(function, signs)
+    except _Undecided:
+        return None
+    order = signs.known(power)
+    return sp.S.Zero if order == -1 else coefficient if order == 0 and not coefficient.has(t) else None
+
+
 def _leading(function: sp.Expr, signs: Signs) -> Leading:
     """The coefficient and the power of the leading term."""
     if not function.has(t):

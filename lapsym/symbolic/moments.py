@@ -10,6 +10,7 @@ from math import prod
 import sympy as sp
 
 from lapsym.spec.symbols import t
+from lapsym.symbolic.convergence import takes_negative_values
 from lapsym.symbolic.pieces import Piece, Pieces, clamped
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.tidy import tidy, tidy_exponent
@@ -17,6 +18,20 @@ from lapsym.symbolic.tidy import tidy, tidy_exponent
 _MAX_TERMS = 64
 # Past this many incomplete gamma functions, the integral is the more readable form.
 _MAX_INCOMPLETE = 2
+
+
+class Moment(sp.Integral):
+    """An integral that SymPy leaves alone. It would evaluate a plain one numerically each time it wondered at its sign."""
+
+    is_number = False
+    is_real = True
+
+    def _eval_is_zero(self) -> None:
+        return None
+
+
+class PositiveMoment(Moment):
+    is_positive = True
 
 
 def radial_moment(pieces: Pieces, order: sp.Expr, signs: Signs) -> sp.Expr:
@@ -30,7 +45,11 @@ def _integrate(piece: Piece, order: sp.Expr, signs: Signs) -> sp.Expr:
     if terms and None not in closed and len(sp.Add(*closed).atoms(sp.lowergamma)) <= _MAX_INCOMPLETE:
         return sp.Add(*closed)
     constant, varying = piece.value.as_independent(t, as_Add=False)
-    return constant * sp.Integral(varying * t ** (order - 1), (t, piece.low, piece.high))
+    has_room = piece.high is sp.oo or signs.known(piece.high - piece.low) == 1
+    is_positive = has_room and takes_negative_values((piece._replace(value=varying),)) is False
+    return constant * (PositiveMoment if is_positive else Moment)(
+        varying * t ** (order - 1), (t, piece.low, piece.high)
+    )
 
 
 def _summands(function: sp.Expr) -> list[sp.Expr] | None:

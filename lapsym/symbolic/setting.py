@@ -26,7 +26,7 @@ LAPLACIANS = say(
 def describe_setting(construction: Construction, conditions: tuple[sp.Rel, ...]) -> tuple[Section, ...]:
     weight = construction.lowered
     return (
-        Section("Construction", (*introduction(construction), *_definition(weight), LAPLACIANS)),
+        Section("Construction", (*introduction(construction), *_definition(weight), LAPLACIANS, *_rate(weight))),
         Section("Assumptions", (Bullets(assumptions(weight, conditions)),)),
     )
 
@@ -87,6 +87,15 @@ def _definition(weight: Weight) -> list[Block]:
         else:
             blocks += [say("Next, the weights are multiplied by"), Equation("", step, points=True)]
     return [*blocks, say("The outcome is $W$.")]
+
+
+def _rate(weight: Weight) -> list[Block]:
+    if "rate" not in weight.parts:
+        return []
+    return [
+        say("Each row of these, and of $P − I$ below, is then multiplied by"),
+        Equation("rate(x) =", weight.parts["rate"], points=True),
+    ]
 
 
 def _bandwidth(weight: Weight) -> list[Block]:

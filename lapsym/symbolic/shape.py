@@ -5,9 +5,10 @@ import sympy as sp
 from lapsym.spec.errors import UnsupportedError, shorten
 from lapsym.spec.symbols import on_diagonal, t
 from lapsym.symbolic.convergence import check_convergence
+from lapsym.symbolic.growth import value_at_infinity
 from lapsym.symbolic.moments import radial_moment
 from lapsym.symbolic.pieces import Piece, Pieces, clamped
-from lapsym.symbolic.probe import is_zero, within_budget
+from lapsym.symbolic.probe import is_zero
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.slopes import (
     Slope,
@@ -29,10 +30,10 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
     at_jumps, between = sp.S.Zero, []
     for piece in (clamped(piece, signs) for piece in pieces):
         low, high, value = map(on_diagonal, piece)
-        for end, sign, side in ((piece.high, 1, "-"), (piece.low, -1, "+")):
+        for end, sign in ((piece.high, 1), (piece.low, -1)):
             if (movement := one_sided_slope(end)) != 0:
                 place = on_diagonal(end)
-                at_jumps += sign * _value_at(value, place, side) * place ** (dimension + 1) * movement
+                at_jumps += sign * _value_at(value, place, -sign, signs) * place ** (dimension + 1) * movement
         if high is sp.oo or not is_zero(high - low):
             between.append(Piece(low, high, one_sided_slope(piece.value)))
     kinked = has_even_part(at_jumps) or any(has_even_part(piece.value) for piece in between)
@@ -47,11 +48,10 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
     return Slope(odd, odd, kinked)
 
 
-def _value_at(value: sp.Expr, place: sp.Expr, side: str) -> sp.Expr:
+def _value_at(value: sp.Expr, place: sp.Expr, side: int, signs: Signs) -> sp.Expr:
     found = value.xreplace({t: place})
     if found.has(sp.nan, sp.zoo):
-        near = value.xreplace({t: place * (1 + t if side == "+" else 1 - t)})
-        found = within_budget(lambda: sp.limit(near, t, 0))
-    if found is None or found.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Limit):
+        found = value_at_infinity(value.xreplace({t: place * (1 + side / t)}), signs)
+    if found is None:
         raise UnsupportedError(f"{shorten(formula_text(value))} has no finite value at t = {formula_text(place)}.")
     return found

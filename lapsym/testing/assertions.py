@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import sympy as sp
-
 from lapsym.commands.derive import derive
 from lapsym.commands.source import Source
 from lapsym.commands.verify import verify
 from lapsym.spec.unparse import Formula
-from lapsym.symbolic.probe import is_zero
-from lapsym.symbolic.slopes import gradient_of
+from lapsym.symbolic.equality import equal, proportional
 from lapsym.typeset.formula import formula_text
 from lapsym.verification.prediction import read_claim
 from lapsym.verification.run import command_words
@@ -45,21 +42,8 @@ def assert_limit(
         if claim is None:
             continue
         expected = read_claim(limit, claim, name)
-        if derived is None or not _agree(derived, expected, up_to_constant=name == "q"):
+        if derived is None or not (proportional if name == "q" else equal)(derived, expected):
             found = "does not exist" if derived is None else f"is {formula_text(derived)}"
             raise AssertionError(
                 f"{name} {found}, not {formula_text(expected)}.\nTo see it: lapsym derive {command_words(limit.construction)}"
             )
-
-
-def _agree(derived: sp.Expr, expected: sp.Expr, up_to_constant: bool) -> bool:
-    # The derivation may have taken a parameter to be positive, which makes it another symbol of the same name.
-    twins = {
-        symbol: twin for symbol in expected.free_symbols for twin in derived.free_symbols if twin.name == symbol.name
-    }
-    expected = expected.xreplace(twins)
-    if up_to_constant:
-        derived, expected = (
-            sp.expand_mul(gradient_of(value, whole_sums=False) / value) for value in (derived, expected)
-        )
-    return is_zero(sp.Add(derived, -expected, evaluate=False))

@@ -92,9 +92,13 @@ def _sentence(parts: Sentence) -> str:
 
 def _table(table: Table) -> str:
     header, *rows = [" & ".join(_sentence((cell,)) for cell in row) + r" \\" for row in (table.header, *table.rows)]
-    opening = [rf"\begin{{center}}\small\fit[1]{{\begin{{tabular}}{{{'l' * len(table.header)}}}", r"\toprule", header]
+    opening = [
+        rf"\par\nopagebreak{{\centering\small\fit[1]{{\begin{{tabular}}{{{'l' * len(table.header)}}}",
+        r"\toprule",
+        header,
+    ]
     pages = [rows[start : start + _TABLE_ROWS] for start in range(0, len(rows), _TABLE_ROWS)]
-    closing = [r"\bottomrule", r"\end{tabular}}\end{center}"]
+    closing = [r"\bottomrule", r"\end{tabular}}\par}\medskip"]
     return "\n".join(line for page in pages for line in [*opening, r"\midrule", *page, *closing])
 
 

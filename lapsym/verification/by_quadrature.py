@@ -156,9 +156,9 @@ def _supported(points: list[_AtPoint], trial: Trial) -> str:
     power = 0.0 if flat else (log_ratio - other_log_ratio) / (log_p - other_log_p)
     parts = []
     if max(abs(log_ratio), abs(other_log_ratio)) > ROUGH_TOLERANCE:
-        parts.append(
-            f"the speed is the predicted one times ${np.exp(log_ratio - power * log_p):.4g} p^{{{round(power, 3) + 0:g}}}$"
-        )
+        factor = f"{np.exp(log_ratio - power * log_p):.4g} p^{{{round(power, 3):zg}}}"
+        factor = factor.removeprefix("1 ").removesuffix(" p^{0}").removesuffix("^{1}")
+        parts.append(f"the speed is the predicted one times ${factor}$")
     if not flat and max(abs(shift), abs(other_shift)) > ROUGH_TOLERANCE:
         same = abs(shift - other_shift) < 1e-3
         powers = f"$p^{{{shift:.4g}}}$" + ("" if same else f" at one point and $p^{{{other_shift:.4g}}}$ at the other")

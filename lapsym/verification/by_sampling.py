@@ -1,8 +1,9 @@
 """Hold predictions against graphs on random points, spending more only while a verdict is open."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from lapsym.numeric.compile import Array
 from lapsym.spec.errors import InputError
 from lapsym.verification.by_quadrature import UNIFORM, is_uniform
 from lapsym.verification.calculus import Slopes
-from lapsym.verification.check import INCONCLUSIVE, Check, Rung, overall
-from lapsym.verification.intervals import estimate
+from lapsym.verification.check import INCONCLUSIVE, Check, overall
+from lapsym.verification.intervals import as_check, controlled, estimate
 from lapsym.verification.ladder import Ladder, footprint, plan
 from lapsym.verification.prediction import Prediction
 from lapsym.verification.replicate import LEVEL, Key, Replicate, directions_on, expected_at, run_replicate
@@ -23,7 +24,7 @@ STAGES = (1.3e7, 4e7, 1.2e8)
 _ORDER = ("q", "speed", "degree", "L_u", "L_n")
 
 # Runs a job for each seed, under a label for the progress display.
-Runner = Callable[[Callable[[Sequence[int]], Replicate], list[Sequence[int]], str], Iterable[Replicate]]
+Runner = Callable[[Callable[[Sequence[int]], Any], list[Sequence[int]], str], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -38,23 +39,31 @@ def check_by_sampling(
     trial: Trial, predictions: Sequence[Prediction], seed: int, tolerance: float, budget: float, run: Runner
 ) -> list[Sampled]:
     """Each prediction gets the outcome that it would get alone. They only share the cost of the graphs."""
-    if trial.space.open_axes:
-        raise InputError("sampled graphs need a manifold without boundary. Close it, or use --backend quadrature.")
+    require_closed(trial)
     row, truncation = footprint(trial, tolerance / 25), tolerance / 25
     outcomes: dict[int, Sampled] = {}
     pending = list(range(len(predictions)))
     for stage, work in enumerate(stages(budget)):
         ladder = plan(trial, row, work, truncation)
         job = partial(run_replicate, trial, [predictions[index] for index in pending], ladder)
-        seeds: list[Sequence[int]] = [(seed, trial.dimension, stage, index) for index in range(REPLICATES)]
-        replicates = list(run(job, seeds, f"m = {trial.dimension}, n = {ladder.levels[0].size:,}"))
+        label = f"m = {trial.dimension}, n = {ladder.levels[0].size:,}"
+        replicates = run(job, seeds_for(seed, trial, stage), label)
         for position, index in enumerate(pending):
             checks = _checks(trial, predictions[index], ladder, replicates, position, tolerance)
             outcomes[index] = Sampled(checks, ladder, work / STAGES[-1])
-        pending = [index for index in pending if _is_open(outcomes[index].checks)]
+        pending = [index for index in pending if is_open(outcomes[index].checks)]
         if not pending:
             break
     return [outcomes[index] for index in range(len(predictions))]
+
+
+def require_closed(trial: Trial) -> None:
+    if trial.space.open_axes:
+        raise InputError("sampled graphs need a manifold without boundary. Close it, or use --backend quadrature.")
+
+
+def seeds_for(seed: int, trial: Trial, stage: int) -> list[Sequence[int]]:
+    return [(seed, trial.dimension, stage, index) for index in range(REPLICATES)]
 
 
 def stages(budget: float) -> list[float]:
@@ -63,7 +72,7 @@ def stages(budget: float) -> list[float]:
     return [work for work in ramp if work < ceiling / 1.5] + [ceiling]
 
 
-def _is_open(checks: list[Check]) -> bool:
+def is_open(checks: list[Check]) -> bool:
     return overall(checks) == INCONCLUSIVE and not any(check.blind for check in checks)
 
 
@@ -81,20 +90,11 @@ def _checks(
         if direction == LEVEL and trial.k_is_fixed:
             continue
         observed = [[rung[key] for rung in replicate.departures[position]] for replicate in replicates]
-        found = estimate(ladder, observed, [replicate.controls for replicate in replicates])
+        found = estimate(ladder, controlled(observed, [replicate.controls for replicate in replicates]))
         predicted = 1.0 if direction == LEVEL else exponents[name] if direction == "p" else 0.0
-        shown = np.exp if direction == LEVEL else partial(np.add, predicted)
-        half_width = min(found.noise + found.bias, 100)
-        rungs = tuple(
-            Rung(level.scale, float(shown(value)), float(noise))
-            for level, value, noise in zip(ladder.levels, found.rungs, found.rung_noise, strict=True)
-        )
-        value, low, high = (float(shown(found.value + side * half_width)) for side in (0, -1, 1))
-        blind = UNIFORM if direction == "p" and is_uniform(trial.space, 1e-2) else ""
         allowed = tolerance * {"p": 1, LEVEL: 2}.get(direction, 4)
-        checks.append(
-            Check("sampled", trial.dimension, quantity_name(key), predicted, value, low, high, allowed, rungs, blind)
-        )
+        check = as_check(found, ladder, trial.dimension, quantity_name(key), predicted, allowed, direction == LEVEL)
+        checks.append(replace(check, blind=UNIFORM) if direction == "p" and is_uniform(trial.space, 1e-2) else check)
     return checks
 
 

@@ -1,6 +1,7 @@
 """Put the measurements of one trial into tables and sentences."""
 
 import math
+import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -30,13 +31,13 @@ class Outcome:
     exact: tuple[Check, ...]
     # What quadrature supports where it disagrees.
     supported: str
-    sampled: Sampled | None
+    sampled: tuple[Sampled, ...]
     # Why a back end could not run.
     obstacle: str
 
     @property
     def checks(self) -> list[Check]:
-        return [*self.exact, *(self.sampled.checks if self.sampled else ())]
+        return [*self.exact, *(check for run in self.sampled for check in run.checks)]
 
     def setting(self) -> dict[str, Any]:
         trial = self.trial
@@ -45,7 +46,7 @@ class Outcome:
             "manifold": trial.manifold,
             "functions": dict(trial.functions),
             "parameters": dict(trial.parameters),
-            "graphs": [asdict(level) for level in self.sampled.ladder.levels] if self.sampled else [],
+            "graphs": [asdict(level) for run in self.sampled for level in run.ladder.levels],
         }
 
 
@@ -55,11 +56,15 @@ def evidence(outcome: Outcome, brief: bool) -> list[Block]:
     if outcome.exact and not exact:
         worst = max(check.estimate for check in outcome.exact)
         blocks.append(say(f"Quadrature: drift, diffusion, degree and all three Laplacians agree to {worst:.0e}."))
-    sampled = []
-    if outcome.sampled:
-        finest = outcome.sampled.ladder.levels[0]
-        blocks.append(say(f"Sampled: {REPLICATES} samples, up to $n$ = {finest.size:,} and $k$ = {finest.k:,}."))
-        sampled = [c for c in outcome.sampled.checks if not brief or c.verdict != CONFIRMED or is_headline(c)]
+    for run in outcome.sampled:
+        finest, what = (
+            run.ladder.levels[0],
+            "Eigenvalues" if run.checks[0].quantity.startswith("eigen") else "Weak forms",
+        )
+        blocks.append(say(f"{what}: {REPLICATES} samples, up to $n$ = {finest.size:,} and $k$ = {finest.k:,}."))
+    sampled = [
+        c for c in outcome.checks if c.backend == "sampled" and (not brief or c.verdict != CONFIRMED or is_headline(c))
+    ]
     if exact or sampled:
         header = ("back end", "quantity", "predicted", "measured", "interval", "tolerance", "verdict")
         blocks.append(Table(header, tuple(map(check_row, [*exact, *sampled]))))
@@ -67,11 +72,16 @@ def evidence(outcome: Outcome, brief: bool) -> list[Block]:
 
 
 def is_headline(check: Check) -> bool:
-    return check.quantity in ("q: exponent of p", "speed: exponent of p", "speed: constant", "degree: constant")
+    return check.quantity.startswith("eigenvalue") or check.quantity in (
+        "q: exponent of p",
+        "speed: exponent of p",
+        "speed: constant",
+        "degree: constant",
+    )
 
 
 def describe_trial(trial: Trial) -> Sentence:
-    values = [f"{name} {'~' if name == 'p' else '='} {text}" for name, text in (*trial.functions, *trial.parameters)]
+    values = [f"{name} {'∝' if name == 'p' else '='} {text}" for name, text in (*trial.functions, *trial.parameters)]
     return f"For $m = {trial.dimension}$, on ", Plain(trial.manifold), " with ", Plain(", ".join(values)), ":"
 
 
@@ -79,13 +89,30 @@ def number(value: float, form: str = ".3f") -> str:
     return f"${value:z{form}}$".replace("-", "−") if math.isfinite(value) else "unknown"
 
 
+def typeset_quantity(quantity: str) -> str:
+    """The only text from a user here is a field's name, which holds letters, digits and underscores."""
+    notation = {
+        "L_rw f": "L_{rw} f",
+        "L_u f": "L_u f",
+        "L_n f": "L_n f",
+        "L_u": "L_u",
+        "L_n": "L_n",
+        "(log p)^2": "(log p)^2",
+    }
+    pattern = "|".join(map(re.escape, notation)) + r"|\b[pq]\b"
+    head, along, name = quantity.partition("along ")
+    if name not in notation:
+        along, name = along + name.replace("_", " "), ""
+    return re.sub(pattern, lambda found: f"${notation.get(found[0], found[0])}$", head + along + name)
+
+
 def check_row(check: Check) -> tuple[Inline, ...]:
     if check.backend == "quadrature":
         values = ["0", f"{check.estimate:.1e}", f"up to {check.high:.1e}", f"{check.tolerance:.0e}"]
-        return check.backend, Plain(f"error in {check.quantity}"), *values, check.verdict
+        return check.backend, f"error in {typeset_quantity(check.quantity)}", *values, check.verdict
     interval = f"{number(check.low)} to {number(check.high)}"
-    values = [number(check.predicted), number(check.estimate), interval, f"{check.tolerance:g}"]
-    return check.backend, Plain(check.quantity), *values, check.verdict
+    values = [number(check.predicted), number(check.estimate), interval, f"{check.tolerance:.3g}"]
+    return check.backend, typeset_quantity(check.quantity), *values, check.verdict
 
 
 def reasons(outcomes: tuple[Outcome, ...], verdict: str) -> tuple[Sentence, ...]:
@@ -107,8 +134,8 @@ def _confirmation(outcomes: tuple[Outcome, ...]) -> list[Sentence]:
     found: list[Sentence] = [
         (f"All {count} intervals lie within their tolerance of the prediction, for $m = {dimensions}$.",)
     ]
-    if sampled := outcomes[0].sampled:
-        gap = DECOY_DISTANCE * sampled.checks[0].tolerance
+    if shapes := [check for check in outcomes[0].checks if check.quantity == "q: exponent of p"]:
+        gap = DECOY_DISTANCE * shapes[0].tolerance
         constant = "" if outcomes[0].trial.k_is_fixed else f", and constants off by {2 * gap:.0%}"
         found.append((f"The same samples reject the decoys: $q$, speed or degree times $p^{{±{gap:g}}}${constant}.",))
     return found
@@ -118,13 +145,13 @@ def _refutations(outcome: Outcome) -> list[Sentence]:
     opening, found = f"For $m = {outcome.trial.dimension}$, ", []
     if wrong := [check.quantity for check in outcome.exact if check.verdict == REFUTED]:
         finding = f": where it measured, {outcome.supported}." if outcome.supported else "."
-        found.append((opening + "quadrature excludes the predicted ", Plain(", ".join(wrong)), finding))
+        found.append((opening + "quadrature excludes the predicted ", ", ".join(map(typeset_quantity, wrong)), finding))
     wrong_samples = [check for check in outcome.checks if check.verdict == REFUTED and check.backend == "sampled"]
     for check in [check for check in wrong_samples if is_headline(check)] or wrong_samples:
         finding = (
             f" = {number(check.estimate)} ({number(check.low)} to {number(check.high)}), not {number(check.predicted)}."
         )
-        found.append((opening + "the samples support ", Plain(check.quantity), finding))
+        found.append((opening + "the samples support ", typeset_quantity(check.quantity), finding))
     return list(found)
 
 
@@ -138,9 +165,10 @@ def _open_questions(outcome: Outcome) -> list[Sentence]:
     found: list[Sentence] = []
     if unsettled := [check.quantity for check in undecided if check.backend == "quadrature"]:
         mend = " did not settle as $h$ fell. A heavy tail or a singular kernel does this; a cut-off would decide it."
-        found.append((opening + "the quadrature of ", Plain(", ".join(unsettled)), mend))
-    if outcome.sampled and (wide := [check for check in undecided if check.backend == "sampled"]):
-        found.append((opening, *what_would_decide(wide, outcome.sampled)))
+        found.append((opening + "the quadrature of ", ", ".join(map(typeset_quantity, unsettled)), mend))
+    for run in outcome.sampled:
+        if wide := [check for check in run.checks if check.verdict == INCONCLUSIVE]:
+            found.append((opening, *what_would_decide(wide, run)))
     return found
 
 

@@ -1,11 +1,12 @@
 """From replicates along a ladder to an estimate whose interval covers both noise and bias."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from lapsym.numeric.compile import Array
+from lapsym.verification.check import Check, Rung
 from lapsym.verification.ladder import Ladder
 
 CONFIDENCE = 0.95
@@ -16,8 +17,7 @@ _SERIES = {True: ((1, 1.5), (2, 0.5), (3, 0.02)), False: ((2, 2), (4, 0.05), (6,
 _DISCOUNTS = np.array([0.5, 0.5, 1.5])
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     value: float
     noise: float
     bias: float
@@ -25,15 +25,35 @@ class Estimate:
     rung_noise: Array
 
 
-def estimate(ladder: Ladder, observed: list[list[Array]], controls: list[list[Array]]) -> Estimate:
-    """`observed` and `controls` go by replicate and then by rung, as `Replicate` holds them."""
+def controlled(observed: list[list[Array]], controls: list[list[Array]]) -> Array:
+    """Estimates by replicate and rung, less the part that is due to how unevenly each sample happened to fall.
+
+    The arguments go by replicate and then by rung, as `Replicate` holds them.
+    """
     rungs = np.array([[rung[0] for rung in replicate] for replicate in observed])
-    if not np.isfinite(rungs).all():
-        return Estimate(0.0, np.inf, np.inf, rungs[0], rungs[0])
     unevenness = np.array([[rung[:, 0] for rung in replicate] for replicate in controls])
-    rungs = rungs - unevenness @ _sensitivity(
-        [replicate[2] for replicate in observed], [replicate[2] for replicate in controls]
-    )
+    return rungs - unevenness @ _sensitivity([rungs[2] for rungs in observed], [rungs[2] for rungs in controls])
+
+
+def as_check(
+    found: Estimate, ladder: Ladder, dimension: int, quantity: str, predicted: float, tolerance: float, ratio: bool
+) -> Check:
+    """`found` is the departure from the prediction: the log of a ratio, or else a difference."""
+
+    def shown(departure: float) -> float:
+        return float(predicted * np.exp(departure) if ratio else predicted + departure)
+
+    unit, half_width = predicted if ratio else 1.0, min(found.noise + found.bias, 100)
+    rungs = zip(ladder.levels, found.rungs, found.rung_noise, strict=True)
+    steps = tuple(Rung(level.scale, shown(value), float(unit * noise)) for level, value, noise in rungs)
+    value, low, high = (shown(found.value + side * half_width) for side in (0, -1, 1))
+    return Check("sampled", dimension, quantity, float(predicted), value, low, high, float(unit * tolerance), steps)
+
+
+def estimate(ladder: Ladder, rungs: Array) -> Estimate:
+    """Extrapolate estimates, by replicate and rung, to scale 0."""
+    if not np.isfinite(rungs).all():
+        return Estimate(0.0, np.inf, np.inf, np.nan_to_num(rungs[0], posinf=0, neginf=0), np.zeros(len(rungs[0])))
     quantile = stdtrit(len(rungs) - 1, (1 + CONFIDENCE) / 2)
     powers, shares = np.array(_SERIES[ladder.kinked]).T
     terms = np.array([level.scale for level in ladder.levels])[:, None] ** powers
@@ -45,6 +65,8 @@ def estimate(ladder: Ladder, observed: list[list[Array]], controls: list[list[Ar
     weights = np.linalg.solve(risk, np.ones(len(terms)))
     fits = rungs @ weights / weights.sum()
     bias = np.linalg.norm(weights @ terms / weights.sum() * bounds) + ladder.truncation
+    # A series whose first term is large has later terms of the order of its square.
+    bias += (fits.mean() - rungs[:, 0].mean()) ** 2 / 2
     return Estimate(
         fits.mean(), quantile * _standard_error(fits), bias, rungs.mean(0), quantile * _standard_error(rungs)
     )

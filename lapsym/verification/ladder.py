@@ -82,6 +82,9 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
     counts_neighbours = bool(trial.weight.kinds & set(POINT_STATISTICS))
     effective = min(row.effective, 1) if counts_neighbours else row.effective
 
+    # A loop weighs as much as several neighbours.
+    effective /= 3 if trial.weight.loops and not counts_neighbours else 1
+
     def ratio(k: float) -> float:
         return float(np.clip((k * effective / _FEWEST_ON_LAST_RUNG) ** (0.5 / (RUNGS - 1)), *_RATIOS))
 

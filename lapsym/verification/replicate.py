@@ -80,21 +80,26 @@ def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
     return found
 
 
+def sample_on(trial: Trial, level: Level, cutoff: float, points: Array, fields: dict[str, Array], parts: int) -> Sample:
+    """Graphs are built from the points and the specification alone."""
+    cloud = Cloud(points, parts)
+    known = {name: values[cloud.order] for name, values in fields.items()}
+    return Sample(cloud, level.h, level.k, trial.dimension, known, cutoff, np.float32)
+
+
 def measure_laplacians(
     trial: Trial, level: Level, cutoff: float, points: Array, fields: dict[str, Array], frame: Array
 ) -> dict[str, RowMoments]:
-    """The graph is built from the points and the specification alone."""
-    cloud = Cloud(points, level.parts)
-    known = {name: values[cloud.order] for name, values in fields.items()}
-    sample = Sample(cloud, level.h, level.k, trial.dimension, known, cutoff, np.float32)
+    sample = sample_on(trial, level, cutoff, points, fields, level.parts)
+    cloud = sample.cloud
     weights = sample.graph(trial.weight).scaled(1 / sample.unit, 1)
     back = np.argsort(cloud.order)
+    rate = sample.at_points(trial.weight.rate)[back] / level.h**2
 
     def moments(matrix: BlockMatrix) -> RowMoments:
         mass, steps, squares = (array[back] for array in row_moments(matrix, cloud.points))
-        return RowMoments(
-            mass, np.einsum("nd,ndm->nm", steps, frame) / level.h**2, squares / (2 * trial.dimension * level.h**2)
-        )
+        first = np.einsum("nd,ndm->nm", steps, frame) * rate[:, None]
+        return RowMoments(mass, first, squares * rate / (2 * trial.dimension))
 
     plain = moments(weights)
     inverse = np.divide(1, plain.mass, out=np.zeros_like(plain.mass), where=plain.mass > 0)

@@ -13,7 +13,9 @@ from lapsym.spec.errors import InputError, UnsupportedError, shorten, suggest
 from lapsym.spec.unparse import Formula, unparse
 from lapsym.symbolic.limit import Limit
 from lapsym.verification.by_quadrature import check_by_quadrature
-from lapsym.verification.by_sampling import check_by_sampling
+from lapsym.verification.by_sampling import Sampled, check_by_sampling
+from lapsym.verification.by_spectrum import check_spectrum
+from lapsym.verification.check import Check
 from lapsym.verification.prediction import predict, read_claim
 from lapsym.verification.trial import choose_trials
 from lapsym.verification.verdict import Outcome, Verdict
@@ -33,6 +35,7 @@ class Options:
     density: Formula | None = None
     tolerance: float = 0.05
     budget: float = 1.0
+    spectrum: bool = False
 
     def __post_init__(self) -> None:
         if self.backend not in BACKENDS:
@@ -44,7 +47,9 @@ class Options:
 
     def flags(self) -> list[str]:
         changed = [item.name for item in fields(self) if getattr(self, item.name) != item.default]
-        return [word for name in changed for word in (f"--{name.replace('_', '-')}", unparse(getattr(self, name)))]
+        valued = [name for name in changed if name != "spectrum"]
+        words = [word for name in valued for word in (f"--{name.replace('_', '-')}", unparse(getattr(self, name)))]
+        return words + ["--spectrum"] * self.spectrum
 
 
 def as_seed(rng: Seed) -> int:
@@ -76,15 +81,19 @@ def verify_limit(
     outcomes = []
     with runner(executor, progress) as run:
         for trial in choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density):
-            exact, supported, sampled, obstacle = [], "", None, ""
+            exact: list[Check] = []
+            sampled: list[Sampled] = []
+            supported = obstacle = ""
             try:
                 if options.backend != "sampled":
                     exact, supported = check_by_quadrature(trial, prediction)
                 if options.backend != "quadrature":
-                    (sampled,) = check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
+                    sampled += check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
+                if options.spectrum:
+                    sampled.append(check_spectrum(trial, prediction, seed, options.tolerance, options.budget, run))
             except UnsupportedError as error:
                 obstacle = error.args[0]
-            outcomes.append(Outcome(trial, tuple(exact), supported, sampled, obstacle))
+            outcomes.append(Outcome(trial, tuple(exact), supported, tuple(sampled), obstacle))
     given = {"q": options.claim_q, "speed": options.claim_speed}
     claims = {name: read_claim(limit, claim, f"claim_{name}") for name, claim in given.items() if claim is not None}
     words = ["lapsym verify", command_words(limit.construction), shlex.join([*options.flags(), "--seed", str(seed)])]

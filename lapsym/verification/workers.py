@@ -1,6 +1,5 @@
 """Spread independent jobs over threads, or over any executor. A job's seed alone fixes its result."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,12 +7,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from lapsym.numeric.cores import available_cores
+
 # Takes a label, the number of jobs done and the number in all.
 Progress = Callable[[str, int, int], None]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Graphs and spectra on a user's own points."""

@@ -1,0 +1,51 @@
+"""What stands between a graph on given points and its limit, in words that say what to change."""
+
+import numpy as np
+from scipy import sparse
+
+from lapsym.numeric.compile import Array
+
+# The typical edge, over the typical distance between two points.
+_LONGEST_EDGE = 0.3
+_PROBES = 500
+
+
+def diagnose(weights: sparse.csr_array, points: Array, components: int, k: int | None) -> list[str]:
+    notes, knob = [], "k" if k else "h"
+    if components > 1:
+        notes.append(
+            f"The graph has {components:,} components, so {knob} is too small to join the points. Raise {knob}, or treat the pieces apart."
+        )
+    if repeats := _duplicates(points):
+        notes.append(
+            f"{len(repeats):,} of the rows are duplicates of earlier ones, the first being row {repeats[0]} (counted from 0). "
+            "They count as density, and the limit assumes that there are none. Remove them."
+        )
+    if (share := relative_edge_length(weights, points)) > _LONGEST_EDGE:
+        notes.append(
+            f"The radius is too large for the asymptotics: a typical edge spans {share:.0%} of the typical distance "
+            f"between points. Lower {knob}, or use more points."
+        )
+    return notes
+
+
+def relative_edge_length(weights: sparse.csr_array, points: Array) -> float:
+    rows = np.unique(np.linspace(0, len(points) - 1, _PROBES).astype(int))
+    edges = weights[rows].tocoo()
+    sizes = np.abs(edges.data) * (rows[edges.row] != edges.col)
+    step = max(len(sizes) // 100_000, 1)
+    squares = np.sum((points[rows[edges.row[::step]]] - points[edges.col[::step]]) ** 2, axis=1)
+    totals, moments = (np.bincount(edges.row[::step], values) for values in (sizes[::step], sizes[::step] * squares))
+    spread = 2 * np.median(np.sum((points[rows] - np.median(points[rows], axis=0)) ** 2, axis=1))
+    return (
+        float(np.sqrt(np.median(moments[totals > 0] / totals[totals > 0]) / spread)) if totals.any() and spread else 0.0
+    )
+
+
+def _duplicates(points: Array) -> list[int]:
+    # Only rows that share a projection can be equal, and sorting one column is cheap.
+    keys = np.einsum("nd,d->n", points, np.sqrt(np.arange(2, points.shape[1] + 2)))
+    ordered = np.sort(keys)
+    suspects = np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]]))
+    firsts = np.unique(points[suspects], axis=0, return_index=True)[1]
+    return list(np.delete(suspects, firsts))
