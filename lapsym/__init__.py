@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lapsym import catalog
+    from lapsym.auditing.result import Audit
+    from lapsym.commands.audit import audit
     from lapsym.commands.build import build
     from lapsym.commands.design import design
     from lapsym.commands.spectrum import spectrum
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from lapsym.verification.verdict import Verdict
 
 __all__ = [
+    "Audit",
     "Construction",
     "Graph",
     "InputError",
@@ -29,6 +32,7 @@ __all__ = [
     "UnsupportedError",
     "Verdict",
     "catalog",
+    "audit",
     "build",
     "compare",
     "derive",
@@ -40,12 +44,13 @@ __all__ = [
 # Names load on first use, so that `derive` never pays for SciPy, Numba or Matplotlib.
 _HOMES = {
     "Construction": "spec.construction",
+    "Audit": "auditing.result",
     "Graph": "data.graph",
     "Spectrum": "data.spectrum",
     "Limit": "symbolic.limit",
     "Verdict": "verification.verdict",
     **dict.fromkeys(("InputError", "LapsymError", "NoLimitError", "UnsupportedError"), "spec.errors"),
-    **{name: f"commands.{name}" for name in ("build", "compare", "derive", "design", "spectrum", "verify")},
+    **{name: f"commands.{name}" for name in ("audit", "build", "compare", "derive", "design", "spectrum", "verify")},
 }
 
 

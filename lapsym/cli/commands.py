@@ -55,6 +55,28 @@ def verify(as_json: bool, full: bool, **flags: Any) -> int:
 
 
 @lapsym.command()
+@click.argument("builder")
+@source
+@options.construction
+@options.formula("--claim-q", "The q that the code should have.")
+@options.formula("--claim-speed", "The speed that the code should have, up to a constant.")
+@click.option("--n", type=int, default=4000, show_default=True, help="The size of the largest sample.")
+@click.option("--k", type=int, help="The number of neighbours, for a construction whose constants depend on it.")
+@options.sampling
+@options.plot
+@options.report
+def audit(as_json: bool, **flags: Any) -> int:
+    """Measure the operator of a function, given as file.py:function or module:function.
+
+    With a construction or a claim as well, say whether the code implements it.
+    """
+    with progress_display() as progress:
+        result = api.audit(**flags, progress=progress)
+    show(result, as_json, written=flags["output"])
+    return EXIT_STATUS[result.verdict or "confirmed"]
+
+
+@lapsym.command()
 @click.argument("constructions", nargs=-1)
 @options.settings
 @options.report

@@ -51,9 +51,9 @@ class Continuum:
         if weight.kinds & set(POINT_STATISTICS):
             # Room for the balls that those statistics integrate over.
             shapes.append(self.profile(AtMost(t, sp.Max(1, 2 * field("p") ** (-1 / space.dimension)))))
-        self._unit = shapes[0].spread
+        self._unit = max(shape.spread for shape in shapes)
         self.largest_h = self._room / max(min(shape.edges[-1], 50 * shape.spread) for shape in shapes)
-        self.largest_h = min(self.largest_h, 0.03 * space.length / max(shape.spread for shape in shapes))
+        self.largest_h = min(self.largest_h, 0.04 * space.length / self._unit)
 
     def measure(self, h: float, function: ChartFunction) -> Measurement:
         self._prepare(h)

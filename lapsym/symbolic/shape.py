@@ -1,5 +1,7 @@
 """How the second moment moves with y when the kernel changes shape, not only height and width."""
 
+from contextlib import suppress
+
 import sympy as sp
 
 from lapsym.spec.errors import UnsupportedError, shorten
@@ -40,6 +42,8 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
     if is_symmetric(function):
         odd = half_gradient(moment)
         return Slope(odd, odd, kinked)
+    if unknown := at_jumps.atoms(sp.Dummy):
+        raise UnsupportedError(f"cannot find the value of {shorten(min(item.name for item in unknown))} at its jump.")
     odd = odd_part(at_jumps, function)
     for low, high, one_sided in between:
         for gradient, integrand in components(odd_part(one_sided, function)).items():
@@ -49,9 +53,10 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
 
 
 def _value_at(value: sp.Expr, place: sp.Expr, side: int, signs: Signs) -> sp.Expr:
-    found = value.xreplace({t: place})
-    if found.has(sp.nan, sp.zoo):
-        found = value_at_infinity(value.xreplace({t: place * (1 + side / t)}), signs)
-    if found is None:
-        raise UnsupportedError(f"{shorten(formula_text(value))} has no finite value at t = {formula_text(place)}.")
-    return found
+    """The limit from one side. If it cannot be found, a stand-in, which is enough to tell whether there is a kink."""
+    # Max and Min raise on an undefined argument.
+    with suppress(ValueError):
+        if not (found := value.xreplace({t: place})).has(sp.nan, sp.zoo):
+            return found
+    found = value_at_infinity(value.xreplace({t: place * (1 + side / t)}), signs)
+    return sp.Dummy(formula_text(value), positive=True) if found is None else found

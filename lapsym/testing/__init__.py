@@ -18,7 +18,7 @@ from importlib.util import find_spec
 if find_spec("hypothesis") is None:
     raise ImportError("lapsym.testing needs Hypothesis. Install it with: pip install hypothesis")
 
-from lapsym.testing.assertions import assert_confirmed, assert_limit, assert_matches_quadrature
+from lapsym.testing.assertions import assert_confirmed, assert_implements, assert_limit, assert_matches_quadrature
 from lapsym.testing.strategies import (
     bandwidths,
     constructions,
@@ -35,6 +35,7 @@ from lapsym.testing.strategies import (
 
 __all__ = [
     "assert_confirmed",
+    "assert_implements",
     "assert_limit",
     "assert_matches_quadrature",
     "bandwidths",

@@ -1,7 +1,9 @@
 """Assertions whose failures print the command that shows them."""
 
+from collections.abc import Callable
 from typing import Any
 
+from lapsym.commands.audit import audit
 from lapsym.commands.derive import derive
 from lapsym.commands.source import Source
 from lapsym.commands.verify import verify
@@ -24,6 +26,16 @@ def assert_matches_quadrature(construction: Source = None, **options: Any) -> No
     """`assert_confirmed` by quadrature alone, which takes a fraction of a second."""
     __tracebackhide__ = True
     assert_confirmed(construction, backend="quadrature", **options)
+
+
+def assert_implements(builder: Callable[..., Any] | str, construction: Source = None, **options: Any) -> None:
+    """Fail unless `lapsym.audit` confirms that the code implements the construction, or has the claimed q."""
+    __tracebackhide__ = True
+    report = audit(builder, construction, **{"rng": 0, **options})
+    if report.verdict is None:
+        raise TypeError("give a construction, claim_q or claim_speed to compare the builder with")
+    if report.verdict != "confirmed":
+        raise AssertionError(f"{report.verdict}:\n{report.to_text()}")
 
 
 def assert_limit(

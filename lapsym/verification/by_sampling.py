@@ -84,7 +84,7 @@ def quantity_name(key: Key) -> str:
 def _checks(
     trial: Trial, prediction: Prediction, ladder: Ladder, replicates: list[Replicate], position: int, tolerance: float
 ) -> list[Check]:
-    exponents, checks = _predicted_exponents(trial, prediction), []
+    exponents, checks = predicted_exponents(trial, prediction), []
     for key in sorted(replicates[0].departures[position][0], key=lambda key: (_ORDER.index(key[0]), key[1] == LEVEL)):
         name, direction = key
         if direction == LEVEL and trial.k_is_fixed:
@@ -98,7 +98,7 @@ def _checks(
     return checks
 
 
-def _predicted_exponents(trial: Trial, prediction: Prediction) -> dict[str, float]:
+def predicted_exponents(trial: Trial, prediction: Prediction) -> dict[str, float]:
     """The power of p in each prediction, or its average where the prediction is no power of p."""
     slopes = Slopes(trial.space, trial.space.typical_points)
     expected, along = expected_at(trial, prediction, slopes), directions_on(trial.space).at(slopes)[1][0]

@@ -21,6 +21,7 @@ METHOD = (
         "add a bound on the remaining bias to a 95% interval for the noise. Constants are measured over predicted."
     ),
 )
+CHECK_HEADER = ("back end", "quantity", "predicted", "measured", "interval", "tolerance", "verdict")
 # An interval narrows roughly as this power of the work.
 _GAIN_FROM_WORK = 0.35
 
@@ -66,8 +67,7 @@ def evidence(outcome: Outcome, brief: bool) -> list[Block]:
         c for c in outcome.checks if c.backend == "sampled" and (not brief or c.verdict != CONFIRMED or is_headline(c))
     ]
     if exact or sampled:
-        header = ("back end", "quantity", "predicted", "measured", "interval", "tolerance", "verdict")
-        blocks.append(Table(header, tuple(map(check_row, [*exact, *sampled]))))
+        blocks.append(Table(CHECK_HEADER, tuple(map(check_row, [*exact, *sampled]))))
     return blocks
 
 

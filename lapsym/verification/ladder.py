@@ -45,6 +45,8 @@ class Ladder:
     cutoff: float = 0.0
     # The share of the second moment that the cutoff leaves out.
     truncation: float = 0.0
+    # A step on the finest rung, over the manifold's length scale.
+    coarseness: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,16 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
         h = _BALANCE * trial.space.length / (row.spread * np.sqrt(k * effective))
         return k / (ball_volume(dimension) * h**dimension)
 
+    def ladder(levels: tuple[Level, ...], kinked: bool) -> Ladder:
+        return Ladder(levels, kinked, row.cutoff, truncation, levels[0].h * row.spread / trial.space.length)
+
     if trial.k_is_fixed:
-        return Ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), False, row.cutoff, truncation)
+        return ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), kinked=False)
     k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
     while balanced(k) < affordable(k):
         k *= 1.02
     levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, ratio(k), counts_neighbours)
-    return Ladder(levels, trial.weight.may_have_kink, row.cutoff, truncation)
+    return ladder(levels, trial.weight.may_have_kink)
 
 
 def fixed_k_levels(size: int, k: int, dimension: int) -> tuple[Level, ...]:

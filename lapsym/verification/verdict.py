@@ -16,8 +16,6 @@ from lapsym.typeset.text import sentence_text
 from lapsym.verification.check import CONFIRMED, INCONCLUSIVE, Check, overall
 from lapsym.verification.evidence import METHOD, Outcome, evidence, reasons
 
-__all__ = ["Outcome", "Verdict"]
-
 
 @dataclass(frozen=True, repr=False)
 class Verdict(Printable):
@@ -62,7 +60,7 @@ class Verdict(Printable):
     def to_json(self) -> dict[str, Any]:
         def entry(check: Check) -> dict[str, Any]:
             extra = {"verdict": check.verdict, "decoys": check.decoys, "decoys_rejected": check.decoys_rejected}
-            return _finite(asdict(check) | extra)
+            return finite_json(asdict(check) | extra)
 
         return {
             "format": 1,
@@ -77,10 +75,10 @@ class Verdict(Printable):
         }
 
 
-def _finite(data: Any) -> Any:
+def finite_json(data: Any) -> Any:
     """JSON has no infinity."""
     if isinstance(data, dict):
-        return {key: _finite(value) for key, value in data.items()}
+        return {key: finite_json(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
-        return [_finite(value) for value in data]
+        return [finite_json(value) for value in data]
     return None if isinstance(data, float) and not math.isfinite(data) else data
