@@ -8,6 +8,7 @@ Each run draws a construction and a dimension. One set of samples then judges th
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import click
 import sympy as sp
@@ -19,13 +20,15 @@ from lapsym import testing
 from lapsym.spec.symbols import p
 from lapsym.verification.by_sampling import check_by_sampling
 from lapsym.verification.check import overall
-from lapsym.verification.prediction import Prediction, predict
+from lapsym.verification.prediction import predict
 from lapsym.verification.trial import choose_trials
 from lapsym.verification.workers import runner
 
+CASES = ("true", "exponent of q off by 0.1", "constant off by 20%")
+
 
 def draw_distinct(strategy, count, start):
-    """Hypothesis's first examples are its simplest, and later ones vary earlier ones. So take one from each of many runs."""
+    """Hypothesis varies its earlier examples, so take one from each of many short runs."""
     drawn = {}
     for index in range(20 * count):
         examples = []
@@ -53,11 +56,7 @@ def claims(limit, run):
     """The wrong claims err upwards and downwards by turns."""
     true, sign = predict(limit), (-1) ** run
     tilted = (*true.log_q_slope, (sp.Rational(sign, 10), sp.log(p)))
-    return {
-        "true": true,
-        "exponent of q off by 0.1": Prediction(**vars(true) | {"log_q_slope": tilted}),
-        "constant off by 20%": Prediction(**vars(true) | {"speed": true.speed * sp.Rational(5 + sign, 5)}),
-    }
+    return [true, replace(true, log_q_slope=tilted), replace(true, speed=true.speed * sp.Rational(5 + sign, 5))]
 
 
 @click.command(help=__doc__)
@@ -70,20 +69,24 @@ def main(runs, start):
     )
     with runner(None, None) as run_jobs:
         for run, construction in enumerate(drawn):
-            limit = lapsym.derive(construction, set={"m": 1 + run % 3})
-            (trial,) = choose_trials(limit.construction, limit.findings.requirements, None, None)
-            cases, clock = claims(limit, run), time.perf_counter()
-            outcomes = check_by_sampling(trial, list(cases.values()), start + run, 0.05, 1.0, run_jobs)
-            verdicts = [overall(outcome.checks) for outcome in outcomes]
-            tally.update(zip(cases, verdicts, strict=True))
-            covered += [check.low <= check.predicted <= check.high for check in outcomes[0].checks]
-            click.echo(f"{run} {verdicts} {time.perf_counter() - clock:.0f} s: {limit.construction.flags()}", err=True)
+            construction, clock = construction.replace(set={"m": 1 + run % 3}), time.perf_counter()
+            try:
+                limit = lapsym.derive(construction)
+                (trial,) = choose_trials(construction, limit.findings.requirements, None, None)
+                outcomes = check_by_sampling(trial, claims(limit, run), start + run, 0.05, 1.0, run_jobs)
+                verdicts = [overall(outcome.checks) for outcome in outcomes]
+                covered += [check.low <= check.predicted <= check.high for check in outcomes[0].checks]
+            except lapsym.LapsymError as error:
+                verdicts = ["inconclusive"] * len(CASES)
+                click.echo(error, err=True)
+            tally.update(zip(CASES, verdicts, strict=True))
+            click.echo(f"{run} {verdicts} {time.perf_counter() - clock:.0f} s: {construction.flags()}", err=True)
     click.echo("| claim | confirmed | refuted | inconclusive |\n|---|---|---|---|")
-    for case in cases:
-        click.echo(f"| {case} | {' | '.join(str(tally[case, v]) for v in ('confirmed', 'refuted', 'inconclusive'))} |")
-    click.echo(
-        f"\n{sum(covered)} of {len(covered)} intervals held the true value. {(time.perf_counter() - began) / 60:.0f} minutes."
-    )
+    for case in CASES:
+        counts = [str(tally[case, verdict]) for verdict in ("confirmed", "refuted", "inconclusive")]
+        click.echo(f"| {case} | {' | '.join(counts)} |")
+    minutes = (time.perf_counter() - began) / 60
+    click.echo(f"\n{sum(covered)} of {len(covered)} intervals held the true value. {minutes:.0f} minutes.")
 
 
 if __name__ == "__main__":

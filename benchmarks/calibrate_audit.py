@@ -2,7 +2,7 @@
 
     python benchmarks/calibrate_audit.py --runs 100 --seed 2027
 
-Each box takes k = √n neighbours, so that both h and the noise of its statistics vanish as n grows.
+Each box takes k = √n/2 neighbours, so that both h and the noise of its statistics vanish as n grows.
 """
 
 import click
@@ -33,9 +33,7 @@ def main(runs, start):
 
         q = lapsym.derive(graph).q
         true = float(q.as_base_exp()[1]) if q != 1 else 0.0
-        found = lapsym.audit(
-            box, set=dict(graph.set), manifold="unit-volume-sphere", budget=0.25, rng=start + run
-        ).q_exponent
+        found = lapsym.audit(box, set=dict(graph.set), manifold="unit-volume-sphere", rng=start + run).q_exponent
         held.append(found["low"] <= true <= found["high"])
         half_widths.append(found["high"] - found["estimate"])
         click.echo(

@@ -19,7 +19,8 @@ def generated_files():
     entries = "".join(f"| `{name}` | {description} |\n" for name, description in lapsym.list().items())
     table = lapsym.compare().to_markdown().replace("# ", "## ", 1)
     files[ROOT / "docs" / "catalogue.md"] = (
-        "# The catalogue\n\nWritten by `python derivations/regenerate.py`. Each entry is a TOML file in `lapsym/catalog/`, "
+        "# The catalogue\n\nWritten by `python derivations/regenerate.py`. "
+        "Each entry is a TOML file in `lapsym/catalog/`, "
         f"with its citation.\n\n| name | graph |\n|---|---|\n{entries}\n{table}"
     )
     return files

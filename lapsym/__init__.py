@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from lapsym.auditing.result import Audit
     from lapsym.commands.audit import audit
     from lapsym.commands.build import build
-    from lapsym.commands.design import design
-    from lapsym.commands.spectrum import spectrum
-    from lapsym.data.graph import Graph
-    from lapsym.data.spectrum import Spectrum
     from lapsym.commands.compare import compare
     from lapsym.commands.derive import derive
+    from lapsym.commands.design import design
+    from lapsym.commands.spectrum import spectrum
     from lapsym.commands.verify import verify
+    from lapsym.data.graph import Graph
+    from lapsym.data.spectrum import Spectrum
     from lapsym.spec.construction import Construction
     from lapsym.spec.errors import InputError, LapsymError, NoLimitError, UnsupportedError
     from lapsym.symbolic.limit import Limit
@@ -31,9 +31,9 @@ __all__ = [
     "Spectrum",
     "UnsupportedError",
     "Verdict",
-    "catalog",
     "audit",
     "build",
+    "catalog",
     "compare",
     "derive",
     "design",

@@ -49,7 +49,7 @@ def test_general_weights_equal_quadrature(construction, dimension):
 @examples(15)
 @given(testing.constructions(), st.integers(1, 3))
 def test_derived_equals_sampled_graphs(construction, dimension):
-    """Fifteen must be confirmed, and none refuted. At a tenth of the default budget some stay open, and do not count."""
+    """Fifteen must be confirmed, and none refuted. Those that this small budget leaves open do not count."""
     verdict = lapsym.verify(construction, set={"m": dimension}, backend="sampled", budget=0.1, rng=0)
     assume(verdict.verdict != "inconclusive")
     assert verdict, verdict.command

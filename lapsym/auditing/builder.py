@@ -41,7 +41,8 @@ class Builder:
         if shape != (size, size):
             found = f"an array of shape {shape}" if shape else f"a {type(result).__name__}"
             raise InputError(
-                f"the builder {self.name} returned {found}. For {size:,} points it must return a {size} × {size} matrix."
+                f"the builder {self.name} returned {found}. For {size:,} points "
+                f"it must return a {size} × {size} matrix."
             )
         matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
         if matrix.dtype.kind not in "biuf":

@@ -39,7 +39,8 @@ def inspect_matrix(builder: Builder, points: Array) -> dict[str, str]:
         )
     if diagonal.any():
         found["self-loops"] = (
-            f"Self-loops hold {np.abs(diagonal).sum() / total:.1%} of the weight. They slow the walk, and leave q alone."
+            f"Self-loops hold {np.abs(diagonal).sum() / total:.1%} of the "
+            "weight. They slow the walk, and leave q alone."
         )
     if weights.data.min() < 0:
         found["negative"] = (

@@ -8,7 +8,7 @@ import sympy as sp
 
 from lapsym import catalog
 from lapsym.spec.symbols import field_names, m, p
-from lapsym.symbolic.conclude import derive_limit
+from lapsym.symbolic.dispatch import derive_limit
 from lapsym.symbolic.tidy import varying_part
 from lapsym.verification.check import Check
 

@@ -95,7 +95,7 @@ class Survey:
             Level(parts, self.size // parts, 0, 0.0, float(scale))
             for parts, scale in zip(self.splits, scales, strict=True)
         )
-        return Ladder(tuple(levels), kinked=False, truncation=0.004)
+        return Ladder(tuple(levels), "unknown", truncation=0.004)
 
     def power_law(self, exponents: dict[str, float]) -> Callable[[Slopes], Expected]:
         def expected(slopes: Slopes) -> Expected:
@@ -107,7 +107,8 @@ class Survey:
 
     def departures_from(self, expected: Callable[[Slopes], Expected], steepness: float) -> dict[Key, Estimate]:
         """Shapes only: a black box has no h to measure a constant in. `steepness` is the largest exponent in play."""
-        observed, controls = [], []
+        observed: list[list[dict[Key, Array]]] = []
+        controls: list[list[Array]] = []
         for run in self.runs:
             target, (values, gradients) = expected(run.slopes), self.directions.at(run.slopes)
             observed.append([])
@@ -138,7 +139,7 @@ class Survey:
     def local_exponents(self, expected: Callable[[Slopes], Expected]) -> tuple[Array, Array, Array]:
         """On the finest graphs: values of p, and by sample the departure of q's exponent and log(speed) near each."""
         logs = np.log(self.space.density(self.space.typical_points))
-        centres, width = np.linspace(*np.quantile(logs, [0.03, 0.9]), _CURVE_POINTS), np.ptp(logs) / 8
+        centres, width = np.linspace(np.quantile(logs, 0.03), np.quantile(logs, 0.9), _CURVE_POINTS), np.ptp(logs) / 8
         shifts, speeds = [], []
         for run in self.runs:
             rows, target = run.rungs[0], expected(run.slopes)

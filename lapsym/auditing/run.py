@@ -84,7 +84,8 @@ def audit_on(
             break
     if not survey.shrinks:
         findings["not shrinking"] = (
-            f"Neighbourhoods do not shrink as n grows: a step spans {survey.steps[0]:.1%} of the density's length scale at "
+            f"Neighbourhoods do not shrink as n grows: a step spans {survey.steps[0]:.1%} "
+            "of the density's length scale at "
             f"n = {size // survey.splits[0]:,}, and {survey.steps[-1]:.1%} at n = {size // survey.splits[-1]:,}. "
             "The exponents are those at this radius, and their intervals allow for its bias."
         )

@@ -27,6 +27,9 @@ def lapsym() -> None:
 @lapsym.command()
 @source
 @options.construction
+@click.option("--manifold", metavar="NAME", help="For LLE: work out the regimes on this manifold.")
+@click.option("--n", type=int, help="For LLE: say which regime holds at this sample size.")
+@click.option("--k", type=int, help="The number of neighbours, with --n.")
 @click.option("--brief", is_flag=True, help="Print the result without the steps.")
 @options.report
 def derive(as_json: bool, brief: bool, **flags: Any) -> None:

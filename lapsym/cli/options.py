@@ -59,6 +59,7 @@ construction = _stack(
         help="A further factor or symmetrisation. Repeatable.",
     ),
     formula("--rate", "A factor for each row of the Laplacians. It changes only the speed."),
+    formula("--regularizer", "LLE's ridge, in trace, n and h, such as 'reg*trace'."),
     click.option("--loops/--no-loops", default=None, help="Join each point to itself."),
     settings,
 )

@@ -11,7 +11,7 @@ from lapsym.report.illustrated import save_illustrated
 from lapsym.report.save import PathLike, checked_paths
 from lapsym.spec.errors import InputError
 from lapsym.spec.unparse import Formula
-from lapsym.symbolic.conclude import derive_limit
+from lapsym.symbolic.dispatch import derive_limit
 from lapsym.verification.prediction import predict
 from lapsym.verification.run import Options, Seed, as_seed, command_words
 from lapsym.verification.trial import choose_trials
@@ -45,7 +45,8 @@ def audit(
         A function from an (n, D) array to a sparse or dense weight matrix; or ``file.py:function`` or
         ``module:function``, which is imported and run.
     construction, claim_q, claim_speed, **keys
-        What the builder should implement. With any of these there is a verdict. ``set={"m": 2}`` alone picks the dimension.
+        What the builder should implement. With any of these there is a verdict.
+        ``set={"m": 2}`` alone picks the dimension.
     n
         The size of the largest sample that the builder is given.
     manifold, density, tolerance, budget, rng, progress, plot, output

@@ -7,7 +7,7 @@ from lapsym.report.save import DOCUMENTS, PathLike, checked_path, save
 from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.unparse import Formula
 from lapsym.symbolic.comparison import Comparison
-from lapsym.symbolic.conclude import derive_limit
+from lapsym.symbolic.dispatch import derive_limit
 
 
 def compare(

@@ -14,11 +14,13 @@ def diagnose(weights: sparse.csr_array, points: Array, components: int, k: int |
     notes, knob = [], "k" if k else "h"
     if components > 1:
         notes.append(
-            f"The graph has {components:,} components, so {knob} is too small to join the points. Raise {knob}, or treat the pieces apart."
+            f"The graph has {components:,} components, so {knob} is too small to join the "
+            f"points. Raise {knob}, or treat the pieces apart."
         )
     if repeats := _duplicates(points):
         notes.append(
-            f"{len(repeats):,} of the rows are duplicates of earlier ones, the first being row {repeats[0]} (counted from 0). "
+            f"{len(repeats):,} of the rows are duplicates of earlier ones, the "
+            f"first being row {repeats[0]} (counted from 0). "
             "They count as density, and the limit assumes that there are none. Remove them."
         )
     if (share := relative_edge_length(weights, points)) > _LONGEST_EDGE:

@@ -12,7 +12,7 @@ from lapsym.numeric.dimension import estimate_dimension
 from lapsym.numeric.sample import ball_volume, bandwidth_for
 from lapsym.spec.errors import InputError
 from lapsym.spec.lower import Weight
-from lapsym.spec.symbols import field_names, m
+from lapsym.spec.symbols import field_names, m, parameter_names
 from lapsym.spec.vocabulary import NEIGHBOUR_STATISTICS, POINT_STATISTICS
 
 _MAX_DIMENSION = 100
@@ -32,7 +32,10 @@ def choose_scale(weight: Weight, cloud: Cloud, k: int | None, h: float | None, n
     if h is not None and not (isinstance(h, Real) and 1e-100 < h < 1e100):
         raise InputError("h must be a positive number.")
     counts, notes = bool(weight.kinds & set(POINT_STATISTICS)), []
-    needs_h = needs_h or weight.rate != 1 or not all(map(_is_scale_free, weight.formulas))
+    ridge = [] if weight.regularizer is None else [weight.regularizer]
+    needs_h = (
+        needs_h or "h" in parameter_names(*ridge) or weight.rate != 1 or not all(map(_is_scale_free, weight.formulas))
+    )
     if k is None and h is None:
         k = min(max(round(cloud.size**0.4), 10), cloud.size - 1)
         notes.append(f"Neither k nor h was given, so k = {k}.")
@@ -41,7 +44,7 @@ def choose_scale(weight: Weight, cloud: Cloud, k: int | None, h: float | None, n
             h = float(np.sqrt(np.median([cloud.nearest(slice(row, row + 1), k)[1][0, -1] for row in rows]))) or 1.0
             k, notes = None, [f"Neither k nor h was given, so h = {h:.4g}, the median distance to neighbour {k}."]
     dimension = int(weight.dimension) if weight.dimension.is_Integer else None
-    mentions_m = any(formula.has(m) for formula in (*weight.formulas, weight.rate)) or weight.kinds & {
+    mentions_m = any(formula.has(m) for formula in (*weight.formulas, weight.rate, *ridge)) or weight.kinds & {
         "kde",
         "degree",
         "sinkhorn",

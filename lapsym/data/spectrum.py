@@ -78,7 +78,8 @@ def compute_spectrum(graph: Graph, count: int, laplacian: str) -> Spectrum:
     unreliable = (eigenvalues > 0) & (eigenvalues >= 0.9 * smallest) & (laplacian == "L_u")
     if unreliable.any():
         remarks.append(
-            f"Eigenvalues from number {np.argmax(unreliable)} on reach the range of the degree, which starts at {smallest:.4g} "
+            f"Eigenvalues from number {np.argmax(unreliable)} on reach the range "
+            f"of the degree, which starts at {smallest:.4g} "
             "on this scale. They estimate nothing. Use L_rw, or a graph from 'lapsym design --constant-degree'."
         )
     return Spectrum(eigenvalues, vectors, unreliable, laplacian, graph, tuple(remarks))

@@ -51,7 +51,8 @@ def assemble(matrix: BlockMatrix) -> csr_array:
     core, cloud = matrix.core, matrix.core.cloud
     size, order = len(cloud.points), cloud.order.astype(np.int32)
     refuse_if_too_large(core.edges_per_row * size)
-    starts, pieces = np.zeros(size + 1, np.int64), {}
+    starts = np.zeros(size + 1, np.int64)
+    pieces: dict[int, list[tuple[int, csr_array]]] = {}
 
     def count(block: slice) -> None:
         first, pieces[block.start] = block.start, []

@@ -5,7 +5,7 @@ is proportional to h, and interpolated. The error of that is a series in h, whic
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +13,7 @@ import sympy as sp
 
 from lapsym.numeric.compile import Array, compile_expression
 from lapsym.numeric.rays import Profile, Rows, directions, integrate, profile
+from lapsym.numeric.regression import compile_ridge, regression_weights
 from lapsym.numeric.space import ChartFunction, Space, gauss_rule
 from lapsym.spec.errors import InputError
 from lapsym.spec.lower import Statistic, Weight
@@ -54,10 +55,21 @@ class Continuum:
         self._unit = max(shape.spread for shape in shapes)
         self.largest_h = self._room / max(min(shape.edges[-1], 50 * shape.spread) for shape in shapes)
         self.largest_h = min(self.largest_h, 0.04 * space.length / self._unit)
+        if weight.regularizer is not None:
+            # The limit is reached only once the ridge outweighs the variance across the manifold.
+            step = self.largest_h * shapes[0].spread
+            trace = np.array(space.density(centre) * step ** (space.dimension + 2))
+            relative = float(compile_ridge(weight.regularizer, 1, self.largest_h)(trace) / trace)
+            self.largest_h *= min(1, 0.2 * space.length * np.sqrt(relative) / step)
 
     def measure(self, h: float, function: ChartFunction) -> Measurement:
         self._prepare(h)
         rows = self.rows(self.weight.expression)
+        if self.weight.regularizer is not None:
+            # Rows sum to 1, so over n h^m they sum to the unit ball's volume over k.
+            ridge = compile_ridge(self.weight.regularizer, 1, h)
+            weights = regression_weights(h * rows.steps, rows.masses * h**self.space.dimension, ridge)
+            rows = replace(rows, masses=weights * self.ball_volume / self.k)
         degrees = rows.masses.sum(1)
         degree_near = self.interpolated(degrees, "the row sum")
         masses, chart = rows.masses[0], rows.chart[0]
@@ -106,7 +118,7 @@ class Continuum:
 
     def profile(self, weight: sp.Expr) -> Profile:
         # A trial field needs new panels only when it has moved by more than a few per cent.
-        key = weight, round(10 * np.log(self.statistics["trial"](self.centre))) if weight.has(_TRIAL) else 0
+        key = weight, round(10 * float(np.log(self.statistics["trial"](self.centre)))) if weight.has(_TRIAL) else 0
         if key not in self._profiles:
             frozen = {name: float(value) for name, value in self._fields(self.centre).items()}
             self._profiles[key] = profile(weight, frozen, self.space.dimension)

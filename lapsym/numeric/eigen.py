@@ -87,7 +87,7 @@ def _by_multigrid(laplacian: sparse.csr_array, null_vector: Array, count: int) -
     def precondition(block: Array) -> Array:
         return cycle(np.ascontiguousarray(block, np.float32)).astype(float)
 
-    block = np.random.default_rng(0).standard_normal((laplacian.shape[0], width), np.float32)
+    block: Array = np.random.default_rng(0).standard_normal((laplacian.shape[0], width), np.float32)
     for _ in range(3):
         block = precondition(block)
         block = block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T

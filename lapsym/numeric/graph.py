@@ -13,6 +13,7 @@ from sympy.core.function import AppliedUndef
 from lapsym.numeric.cloud import Cloud, Edges
 from lapsym.numeric.compile import Array, compile_expression
 from lapsym.numeric.reach import reaches
+from lapsym.numeric.regression import Ridge, regress_rows
 from lapsym.spec.errors import InputError
 from lapsym.spec.symbols import field_names, t, transposed, x, y
 
@@ -44,6 +45,7 @@ class Core:
         dtype: Any,
     ) -> None:
         self.cloud, self.h, self.loops, self.dtype = cloud, h, loops, dtype
+        self.ridge: Ridge | None = None
         self._weight = compile_expression(weight)
         self._mirrored = dtype == np.float64 and weight.has(x) and weight == transposed(weight)
         self._calls = [(call.name, call.args[0]) for call in weight.atoms(AppliedUndef)]
@@ -81,7 +83,8 @@ class Core:
             else:
                 values[f"{name}({point})"] = np.repeat(field[edges.rows], counts)
         weights = np.asarray(self._weight(values), np.float64)
-        return csr_array((weights, edges.columns.copy(), edges.ends), shape=(len(counts), len(self.cloud.points)))
+        rows = csr_array((weights, edges.columns.copy(), edges.ends), shape=(len(counts), len(self.cloud.points)))
+        return rows if self.ridge is None else regress_rows(rows, edges.rows.start, self.cloud.points, self.ridge)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Integrate a weight against the density, along rays from given centres, with panels that end at its jumps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -69,14 +70,14 @@ def _switches(weight: sp.Expr) -> list[Compiled]:
     return [compile_expression(gap) for gap in sorted(gaps, key=str) if gap.has(t)]
 
 
-def _roots(function: Compiled, low: Array, high: Array, at_low: Array, at_high: Array) -> Array:
+def _roots(function: Callable[..., Array], low: Array, high: Array, at_low: Array, at_high: Array) -> Array:
     """The Illinois method, which a narrow bracket brings to rounding error in a few steps."""
     for _ in range(60):
         gap = at_high - at_low
         middle = high - at_high * np.divide(high - low, gap, out=np.zeros_like(gap), where=gap != 0)
         if np.allclose(middle, high, rtol=1e-14, atol=0):
             break
-        at_middle = function(middle)  # type: ignore[arg-type]
+        at_middle = function(middle)
         crossed = at_middle * at_high < 0
         low, at_low = np.where(crossed, high, low), np.where(crossed, at_high, at_low / 2)
         high, at_high = middle, at_middle
@@ -119,7 +120,7 @@ def profile(weight: sp.Expr, fields: dict[str, float], dimension: int) -> Profil
         cells = cells[values[cells] != 0]
         found = _roots(
             lambda d, f=switch: f(frozen | {"t": d}), grid[cells], grid[cells + 1], values[cells], values[cells + 1]
-        )  # type: ignore[misc]
+        )
         jumps = np.union1d(jumps, found)
     fine = np.union1d(grid, jumps)
     middles = (fine[1:] + fine[:-1]) / 2
@@ -143,13 +144,13 @@ def profile(weight: sp.Expr, fields: dict[str, float], dimension: int) -> Profil
     )
 
 
-def _refined(size: Compiled, edges: Array, total: float, spread: float) -> Array:
+def _refined(size: Callable[[Array], Array], edges: Array, total: float, spread: float) -> Array:
     """Halve panels until halving no longer changes the moments."""
     nodes, weights = _panel_rule()
 
     def moment(low: float, high: float) -> float:
         distance = low + (high - low) * nodes
-        return float((high - low) * np.nan_to_num(size(distance) * (1 + (distance / spread) ** 2)) @ weights)  # type: ignore[arg-type]
+        return float((high - low) * np.nan_to_num(size(distance) * (1 + (distance / spread) ** 2)) @ weights)
 
     found, pending = list(edges), list(pairwise(edges))
     while pending and len(found) < _MAX_PANELS:
@@ -192,7 +193,7 @@ def integrate(
         ray, cell = np.nonzero(changes)
         found = np.full((len(rays), changes.sum(1).max()), edges[-1])
         found[ray, np.cumsum(changes, 1)[ray, cell] - 1] = _roots(
-            lambda radius, f=switch, r=ray: f(along(r, radius)[2]),  # type: ignore[misc]
+            lambda radius, f=switch, r=ray: f(along(r, radius)[2]),
             scan[cell],
             scan[cell + 1],
             values[ray, cell],

@@ -6,6 +6,8 @@ These loops scan whole leaves with vector instructions, and know nothing of any 
 A tree is stored as a heap: node i has children 2i and 2i + 1, and `spans[i]` are its rows.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -13,7 +15,7 @@ from lapsym.numeric.compile import Array
 
 LEAF_SIZE = 64
 BINS = 128
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+_compiled: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
 @_compiled
@@ -104,7 +106,8 @@ def _select(squares: Array, count: int, rank: int, limit: float, bins: Array, ke
 @_compiled
 def nearest(
     coordinates: Array, spans: Array, boxes: Array, first: int, limit: float, zeros: Array, node_zeros: Array,
-    stack: Array, leaf: Array, columns: Array, squares: Array, bins: Array, kept: Array, found: Array, found_squares: Array,
+    stack: Array, leaf: Array, columns: Array, squares: Array, bins: Array, kept: Array,
+    found: Array, found_squares: Array,
 ) -> None:  # fmt: skip
     """Fill in each row's nearest other points, with the farthest last. `limit` is a guess at a squared radius."""
     size, wanted = spans[1, 1], found.shape[1]

@@ -78,6 +78,18 @@ class Space:
             frame.append((tangent / length, step / length))
         return np.stack([step for _, step in frame], -1)
 
+    @cached_property
+    def _shape_operator(self) -> list[ChartFunction]:
+        return [self.function(entry) for entry in self.manifold.shape_operator]
+
+    def curvatures(self, chart: Array) -> dict[str, Array]:
+        """The sum H of the principal curvatures along the mean curvature vector, and the sum S of their squares."""
+        operator = np.stack([entry(chart) for entry in self._shape_operator], -1).reshape(
+            -1, self.dimension, self.dimension
+        )
+        square = np.maximum(np.einsum("nii->n", operator), 1e-20)
+        return {"H": np.sqrt(square), "S": np.einsum("nij,nji->n", operator, operator) / square}
+
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Chart coordinates of independent points with density p, by rejection."""
         proposals_per_point = self._ceiling * np.prod(np.diff(self.box))
@@ -86,7 +98,7 @@ class Space:
         kept, missing = [], count
         while missing > 0:
             size = min(int(1.05 * missing * proposals_per_point) + 50, 1_000_000)
-            chart = rng.uniform(*self.box.T, size=(size, self.dimension))
+            chart = rng.uniform(self.box[:, 0], self.box[:, 1], size=(size, self.dimension))
             kept.append(chart[rng.uniform(0, self._ceiling, size) < self.density(chart) * self.volume_element(chart)])
             missing -= len(kept[-1])
         return np.concatenate(kept)[:count]

@@ -8,7 +8,8 @@ from lapsym.auditing.result import Audit
 from lapsym.report.figures import BLUE, GREEN, new_figure
 
 CAPTION = (
-    "The exponent of $q$ near each value of the density, and the speed, on the largest samples and before extrapolation. "
+    "The exponent of $q$ near each value of the density, and the speed, on "
+    "the largest samples and before extrapolation. "
     "Bars are two standard errors."
 )
 

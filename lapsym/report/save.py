@@ -27,10 +27,12 @@ def checked_path(path: PathLike | None, extensions: tuple[str, ...]) -> Path | N
     target = Path(path)
     if target.suffix.lower() not in extensions:
         raise InputError(f"cannot tell what to write to {target}. End its name in one of {', '.join(extensions)}.")
-    if os.path.isdir(target) or not os.path.isdir(target.parent):  # noqa: PTH112
+    # Unlike Path.is_dir, this does not raise on a name that is too long.
+    is_folder, has_folder = map(os.path.isdir, (target, target.parent))
+    if is_folder or not has_folder:
         raise InputError(
-            f"cannot write {target}: " + ("it is a folder." if os.path.isdir(target) else "its folder does not exist.")
-        )  # noqa: PTH112
+            f"cannot write {target}: " + ("it is a folder." if is_folder else "its folder does not exist.")
+        )
     return target
 
 

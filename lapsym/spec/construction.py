@@ -11,7 +11,7 @@ from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.lower import Weight, lower
 from lapsym.spec.unparse import Formula, unparse
 
-_FORMULAS = ("kernel", "omega", "r", "bandwidth", "weight", "symmetrize", "row", "column", "rate")
+_FORMULAS = ("kernel", "omega", "r", "bandwidth", "weight", "symmetrize", "row", "column", "rate", "regularizer")
 _PROSE = ("name", "description", "citation")
 # A key that is given anew displaces the keys that it stands in place of.
 _DISPLACES = {
@@ -49,6 +49,9 @@ class Construction:
         Further steps, in order. Each is a symmetrisation or a factor in x and y.
     rate
         A factor in x for each row of the Laplacians. It changes the speed, and neither W nor q.
+    regularizer
+        Makes the graph LLE: the indicator kernel picks neighbours, and a local regression with this ridge weighs them.
+        It may use ``trace``, ``n`` and ``h``.
     loops
         Whether each point is joined to itself, with the weight that the formula gives at t = 0.
     set
@@ -75,6 +78,7 @@ class Construction:
     column: str | None
     then: tuple[str, ...]
     rate: str | None
+    regularizer: str | None
     loops: bool
     set: tuple[tuple[str, str], ...]
     k: int | None
@@ -96,6 +100,7 @@ class Construction:
         column: Formula | None = None,
         then: Formula | Sequence[Formula] = (),
         rate: Formula | None = None,
+        regularizer: Formula | None = None,
         loops: bool = False,
         set: Mapping[Any, Formula] | None = None,
         k: int | None = None,

@@ -9,6 +9,7 @@ import sympy as sp
 from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.parse import Scope, parse, parse_list
 from lapsym.spec.symbols import (
+    REGRESSION_NAMES,
     Step,
     at_y,
     field,
@@ -28,7 +29,7 @@ from lapsym.spec.vocabulary import GRAPH_STATISTICS, GREEK, KERNELS, POINT_STATI
 
 MAX_DIMENSION = 1000
 MAX_STEPS = 6
-_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column", "rate")
+_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column", "rate", "regularizer")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,14 @@ class Weight:
 
     @property
     def parameters(self) -> list[str]:
-        return parameter_names(*self.formulas, self.rate)
+        ridge = [] if self.regularizer is None else parameter_names(self.regularizer)
+        return sorted(
+            {*parameter_names(*self.formulas, self.rate), *(name for name in ridge if name not in REGRESSION_NAMES)}
+        )
+
+    @property
+    def regularizer(self) -> sp.Expr | None:
+        return self.parts.get("regularizer")
 
 
 def lower(keys: Mapping[str, Any]) -> Weight:
@@ -104,6 +112,11 @@ def lower(keys: Mapping[str, Any]) -> Weight:
         parts["kernel"] = _kernel(keys.get("kernel", "gaussian"), one_point.values)
         parts |= _bandwidth(keys, parts, two_points)
         base = parts["kernel"].xreplace({t: t / parts["bandwidth"]})
+    if "regularizer" in keys:
+        parts["regularizer"] = parse(keys["regularizer"], Scope("regularizer", values=one_point.values))
+        others = keys.keys() & {"omega", "row", "column", "rate", "symmetrize", "then", "loops"}
+        if others or parts.get("kernel") != KERNELS["indicator"](t):
+            raise InputError("with a regularizer, the kernel must be 'indicator', and only its radius may be chosen.")
     if circular := set(field_names(base)) & set(GRAPH_STATISTICS):
         raise InputError(
             f"{min(circular)}(x) is computed from the kernel's weights, so it cannot appear inside them. "
@@ -208,7 +221,7 @@ def _apply(
     statistics = [Statistic(kind, kind) for kind in POINT_STATISTICS if kind in names]
 
     def bound(factor: sp.Expr, source: sp.Expr) -> sp.Expr:
-        renamed = {}
+        renamed: dict[sp.Expr, sp.Expr] = {}
         for kind in sorted(set(field_names(factor)) & set(GRAPH_STATISTICS)):
             earlier = sum(statistic.kind == kind for statistic in statistics)
             statistics.append(Statistic(kind + "'" * earlier, kind, source))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from lapsym.spec.errors import InputError, shorten, suggest
+from lapsym.spec.errors import InputError, UnsupportedError, shorten, suggest
 from lapsym.spec.parse import Scope, parse, parse_list
 
 MAX_DIMENSION = 5
@@ -32,6 +32,26 @@ class Manifold:
     @property
     def dimension(self) -> int:
         return len(self.coordinates)
+
+    @property
+    def shape_operator(self) -> sp.Matrix:
+        """The second fundamental form along the mean curvature vector, with one index raised. Its trace is H²."""
+        if 1 < self.dimension < len(self.embedding) - 1 and self.name != "flat-torus":
+            raise UnsupportedError("LLE's regimes are worked out for curves, hypersurfaces and flat tori only.")
+        embedding, indices = sp.Matrix(self.embedding), range(self.dimension)
+        jacobian = embedding.jacobian(self.coordinates)
+        metric = jacobian.T * jacobian
+        inverse = (
+            sp.diag(*(1 / entry for entry in metric.diagonal()))
+            if self.orthogonal
+            else metric.adjugate() / metric.det(method="laplace")
+        )
+        second = [[jacobian[:, row].diff(column) for column in self.coordinates] for row in indices]
+        traced = sum(
+            (inverse[row, column] * second[row][column] for row in indices for column in indices), 0 * embedding
+        )
+        normal = traced - jacobian * (inverse * (jacobian.T * traced))
+        return inverse * sp.Matrix([[entry.dot(normal) for entry in row] for row in second])
 
     def function(self, text: str, label: str) -> sp.Expr:
         """Read a function of the ambient coordinates x1, x2, ... or of the manifold's own."""

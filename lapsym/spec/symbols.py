@@ -10,6 +10,8 @@ t = sp.Symbol("t", positive=True)
 m = sp.Symbol("m", positive=True)
 # The neighbour count. Only limits of statistics bring it in; users cannot write it.
 k = sp.Symbol("k", positive=True)
+# What these names mean in a regularizer: the trace of the local Gram matrix, the sample size, and the scale.
+REGRESSION_NAMES = ("trace", "n", "h")
 
 
 def field(name: str, point: sp.Symbol = x) -> sp.Expr:

@@ -1,7 +1,7 @@
 """Write a SymPy expression, or a number, as text in the language."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 from lapsym.spec.errors import InputError, shorten
 from lapsym.spec.symbols import Step
 
-Formula = str | float | sp.Basic
+Formula: TypeAlias = str | float | sp.Basic
 
 _RENAMED = {"Abs": "abs", "gamma": "Gamma"}
 

@@ -4,7 +4,7 @@ import sympy as sp
 
 from lapsym.spec.construction import Construction
 from lapsym.spec.errors import LapsymError, suggest
-from lapsym.spec.symbols import field, k, parameter_names
+from lapsym.spec.symbols import k, parameter_names
 from lapsym.spec.tokenize import tokenize
 from lapsym.spec.vocabulary import FIXED_K_STATISTICS, NEIGHBOUR_STATISTICS, STATISTICS
 from lapsym.symbolic.density_effect import density_effect
@@ -17,7 +17,7 @@ from lapsym.typeset.document import Plain, Sentence
 from lapsym.typeset.formula import formula_text
 
 
-def derive_limit(construction: Construction) -> Limit:
+def derive_weight(construction: Construction) -> Limit:
     derivation = run_engine(construction.lowered)
     statistics = derivation.statistics
     findings = Findings(
@@ -31,7 +31,7 @@ def derive_limit(construction: Construction) -> Limit:
         notes=_notes(construction, derivation),
         constants=tuple(statistics.constants.items()),
         names=_names_for_integrals(derivation),
-        statistics=tuple((field(found.statistic.name), found.value) for found in statistics.limits),
+        statistics=statistics.as_pairs(),
     )
     setting = describe_setting(construction, derivation.conditions)
     return Limit(construction, findings, setting, describe_steps(derivation, dict(findings.names)))

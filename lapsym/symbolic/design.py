@@ -10,14 +10,14 @@ from lapsym.spec.parse import Scope, parse
 from lapsym.spec.symbols import field, field_names, p, x
 from lapsym.spec.unparse import Formula, unparse
 from lapsym.spec.vocabulary import STATISTICS
-from lapsym.symbolic.conclude import derive_limit
+from lapsym.symbolic.dispatch import derive_limit
 from lapsym.symbolic.equality import equal, proportional
 from lapsym.symbolic.limit import Limit
 from lapsym.symbolic.tidy import tidy, varying_part
 from lapsym.typeset.formula import formula_text
 
 # The mean of the two directions has a bias of order 1/k in its constant, where the OR rule has one of order k^(−1/2).
-_SPARSE = {"kernel": "indicator", "bandwidth": "knn(x)", "symmetrize": "mean"}
+_SPARSE: dict[str, Any] = {"kernel": "indicator", "bandwidth": "knn(x)", "symmetrize": "mean"}
 
 
 def design_graph(q: Formula, speed: Formula | None, constant_degree: bool, dimension: dict[str, Any]) -> Limit:
@@ -74,8 +74,9 @@ def _sparse(base: Limit, q: sp.Expr, speed: sp.Expr | None, _: dict[str, Any]) -
 
 def _level(_: Limit, q: sp.Expr, speed: sp.Expr | None, dimension: dict[str, Any]) -> dict[str, Any]:
     """Dividing by the root of the degree levels it. The radius is then all that is left to set q with."""
-    keys = {"kernel": "epanechnikov", "omega": "degree(x)^(-1/2)"}
+    keys: dict[str, Any] = {"kernel": "epanechnikov", "omega": "degree(x)^(-1/2)"}
     operator = derive_limit(Construction(**keys, r="r(x)", set=dimension)).findings.operator
+    assert operator.q is not None
     rest, power = operator.q.as_independent(field("r").func, as_Add=False)
     radius = varying_part(q / rest) ** (1 / power.as_base_exp()[1])
     forced = tidy(operator.speed.xreplace({field("r"): radius}))

@@ -36,6 +36,8 @@ class Findings:
     names: tuple[tuple[sp.Expr, sp.Symbol], ...] = ()
     # Each statistic at x, and its limit.
     statistics: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    # For LLE: what multiplies the speed at finite h, in the curvatures' sum H and sum of squares S.
+    curvature_factor: sp.Expr | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,7 +174,8 @@ class Limit(Printable):
             opening,
             shape,
             *values,
-            *([say("The constants are given by"), *definitions] if definitions else []),
+            *([say("The constants are given by")] if definitions else []),
+            *definitions,
             say("The three Laplacians converge as"),
             *self._laplacians(),
             Bullets(tuple(remarks)),

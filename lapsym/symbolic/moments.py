@@ -21,7 +21,7 @@ _MAX_INCOMPLETE = 2
 
 
 class Moment(sp.Integral):
-    """An integral that SymPy leaves alone. It would evaluate a plain one numerically each time it wondered at its sign."""
+    """An integral that SymPy leaves alone. It would evaluate a plain one whenever it needed its sign."""
 
     is_number = False
     is_real = True

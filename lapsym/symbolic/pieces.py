@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from lapsym.spec.errors import UnsupportedError
-from lapsym.spec.symbols import AtMost, Below, Step, on_diagonal, t, y
+from lapsym.spec.symbols import AtMost, Below, Step, on_diagonal, t, x, y
 from lapsym.symbolic.probe import is_zero
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.tidy import tidy
@@ -74,6 +74,9 @@ def crossing(function: sp.Expr, level: sp.Expr, signs: Signs) -> tuple[sp.Expr, 
         inner, level, direction = function.args[0], sp.exp(level), 1
     elif not function.is_positive:
         return None
+    elif level.has(x, y) and signs.decide(level) is None:
+        # The level may be met in some places and not in others.
+        return (sp.Max(level, 0), 1) if function == t else None
     elif not signs.assume_positive(level):
         return sp.S.Zero, 1
     elif function == t:

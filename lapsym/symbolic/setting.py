@@ -75,6 +75,14 @@ def _definition(weight: Weight) -> list[Block]:
         blocks += [Equation(f"W(x, y) = {scaled} F(t, x, y)"), Equation("F(t, x, y) =", parts["weight"], points=True)]
     else:
         blocks.append(Equation(f"{name}(x, y) =", parts["weight"], points=True))
+    if "regularizer" in parts:
+        blocks += [
+            say(
+                "These mark each point's neighbours. With their offsets as the rows of $Z$, the row's weights are then "
+                "replaced by those $∝ (Z Z^T + λ I)^{−1} 𝟙$ that sum to 1. With trace for that of $Z^T Z$,"
+            ),
+            Equation("λ =", parts["regularizer"]),
+        ]
     if not in_stages:
         return [*blocks, *factor_values]
     if "symmetrize" in parts:

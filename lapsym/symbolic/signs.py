@@ -66,9 +66,9 @@ class Signs:
     def decide(self, expression: sp.Expr) -> int | None:
         """The sign, taking parameters to be positive where that settles it."""
         sign = self.known(expression)
-        if sign is None and (unsigned := _unsigned(expression)):
-            if self.known(expression.xreplace(positive_twins(unsigned))) is not None:
-                raise NeedsPositive(unsigned)
+        unsigned = _unsigned(expression) if sign is None else set()
+        if unsigned and self.known(expression.xreplace(positive_twins(unsigned))) is not None:
+            raise NeedsPositive(unsigned)
         return sign
 
     def assume_positive(self, expression: sp.Expr) -> bool:

@@ -46,8 +46,11 @@ class Statistics:
             equation = equation.xreplace({_unknown: symbols.field(statistic.name)})
         self.limits.append(StatisticLimit(statistic, meaning, equation, tidy(value)))
 
+    def as_pairs(self) -> tuple[tuple[sp.Expr, sp.Expr], ...]:
+        return tuple((symbols.field(found.statistic.name), found.value) for found in self.limits)
+
     def substitute(self, expression: sp.Expr) -> sp.Expr:
-        values = {symbols.field(found.statistic.name): found.value for found in self.limits}
+        values = dict(self.as_pairs())
         return expression.xreplace(values | {at_y(name): at_y(value) for name, value in values.items()})
 
     def expand(self, weight: sp.Expr) -> Expansion:
@@ -131,7 +134,10 @@ def _kde(known: Statistics, _: Statistic) -> Outcome:
 
 
 def _degree(known: Statistics, statistic: Statistic) -> Outcome:
-    meaning = "is the row sum, over $n h^m$, of the weights that it multiplies. That is their zeroth moment, found as below, so"
+    meaning = (
+        "is the row sum, over $n h^m$, of the weights that it multiplies. "
+        "That is their zeroth moment, found as below, so"
+    )
     return meaning, None, known.expand(statistic.source).mass
 
 

@@ -18,20 +18,21 @@ from lapsym.typeset.document import Block, Equation, Section, say
 
 def describe_steps(derivation: Derivation, names: dict[sp.Expr, sp.Symbol]) -> tuple[Section, ...]:
     expansion = derivation.expansion
-    early = [*_statistics(derivation.statistics), _mixture(expansion)]
+    early = [*describe_statistics(derivation.statistics), _mixture(expansion)]
     late = [_slopes(expansion), _ball(), _step_moments(derivation), *describe_operator(derivation.operator)]
     return (*early, *(with_names(section, names) for section in late))
 
 
 def with_names(section: Section, names: dict[sp.Expr, sp.Symbol]) -> Section:
     def shortened(block: Block) -> Block:
-        is_formula = isinstance(block, Equation) and block.formula is not None
-        return replace(block, formula=block.formula.xreplace(names)) if is_formula else block
+        if isinstance(block, Equation) and block.formula is not None:
+            return replace(block, formula=block.formula.xreplace(names))
+        return block
 
     return replace(section, blocks=tuple(map(shortened, section.blocks)))
 
 
-def _statistics(statistics: Statistics) -> list[Section]:
+def describe_statistics(statistics: Statistics) -> list[Section]:
     blocks: list[Block] = []
     for found in statistics.limits:
         name = field(found.statistic.name)
@@ -67,7 +68,8 @@ def _mixture(expansion: Expansion) -> Section:
         blocks += [Equation(f"{_label(name, index, expansion)} =", value) for name, value in moments.items()]
     blocks += [
         say(
-            "A kernel of bounded variation is a mixture of indicators, with the signed measure $ν = −K'$, jumps included:"
+            "A kernel of bounded variation is a mixture of indicators, with "
+            "the signed measure $ν = −K'$, jumps included:"
         ),
         Equation("K(t) = ∫ 𝟙[t ≤ z] dν(z)"),
         Equation("∫ z^{m+j} dν(z) = (m + j) M_j"),
@@ -80,7 +82,8 @@ def _slopes(expansion: Expansion) -> Section:
     blocks: list[Block] = [
         say(
             "Put $y = x + h t u$ in normal coordinates, for a unit vector $u$. Chord, geodesic and volume agree with "
-            "flat space to relative order $h^2$. Write $r = R(x, x)$, $d_r$ for the slope of $R$ in $y$, and $g$ for the "
+            "flat space to relative order $h^2$. Write $r = R(x, x)$, $d_r$ "
+            "for the slope of $R$ in $y$, and $g$ for the "
             "slope of $log(p(y) A(x, y))$."
         )
     ]
@@ -122,7 +125,8 @@ def _ball() -> Section:
         "Moments of a shifted ball",
         (
             say(
-                "The indicator of $t ≤ z R(x, y)$ is, to first order, a ball shifted along $d_r$. With $d_u = d_r·u$, along $u$ it reaches to"
+                "The indicator of $t ≤ z R(x, y)$ is, to first order, a ball shifted along "
+                "$d_r$. With $d_u = d_r·u$, along $u$ it reaches to"
             ),
             Equation("t_{max} =", tidy(moments.edge).xreplace({ball.radius_slope: 1, ball.u: sp.Symbol("d_u")})),
             say("Over the unit sphere odd moments vanish, and integrating a Gaussian in polar coordinates gives"),
@@ -161,7 +165,8 @@ def describe_operator(operator: Operator) -> list[Section]:
         "Drift and diffusion",
         (
             say(
-                "Expand $f(y)$ to second order, and divide by the zeroth moment. The first moment gives the drift, and the second the diffusion:"
+                "Expand $f(y)$ to second order, and divide by the zeroth moment. The first "
+                "moment gives the drift, and the second the diffusion:"
             ),
             Equation("(P − I) f/h^2 → C (½ σσ^T : ∇^2 f + μ·∇f)"),
             Equation("C =", operator.constant),

@@ -57,5 +57,6 @@ def assert_limit(
         if derived is None or not (proportional if name == "q" else equal)(derived, expected):
             found = "does not exist" if derived is None else f"is {formula_text(derived)}"
             raise AssertionError(
-                f"{name} {found}, not {formula_text(expected)}.\nTo see it: lapsym derive {command_words(limit.construction)}"
+                f"{name} {found}, not {formula_text(expected)}.\nTo see it: lapsym "
+                f"derive {command_words(limit.construction)}"
             )

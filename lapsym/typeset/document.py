@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import TypeAlias
 
 import sympy as sp
 
@@ -20,7 +21,7 @@ class Plain:
 
 
 # A str is lapsym's own prose, with notation between dollar signs.
-Inline = str | Plain | sp.Basic
+Inline: TypeAlias = str | Plain | sp.Basic
 Sentence = tuple[Inline, ...]
 
 

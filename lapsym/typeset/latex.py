@@ -46,7 +46,8 @@ def to_latex(document: Document) -> str:
     for section in document.sections:
         lines += _heading(section)
         for is_equation, blocks in groupby(with_short_lines(section, names), lambda block: isinstance(block, Equation)):
-            lines += [_display(list(blocks))] if is_equation else ["\n\n".join(map(_block, blocks))]
+            run = list(blocks)
+            lines.append(_display(run) if is_equation else "\n\n".join(map(_block, run)))
     return "\n".join([*lines, "", r"\end{document}", ""])
 
 

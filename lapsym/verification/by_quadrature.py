@@ -37,7 +37,7 @@ class _AtPoint:
 
 def check_by_quadrature(trial: Trial, prediction: Prediction) -> tuple[list[Check], str]:
     """The checks, and a sentence on what the measurements support where they disagree."""
-    rough = bool(trial.weight.statistics) or trial.weight.may_have_kink
+    rough = bool(trial.weight.statistics) or trial.weight.may_have_kink or trial.weight.regularizer is not None
     tolerances = dict.fromkeys(
         ("drift", "diffusion", "degree", "q", *_LAPLACIANS), ROUGH_TOLERANCE if rough else SMOOTH_TOLERANCE
     )
@@ -78,7 +78,7 @@ def extrapolate(values: Array) -> tuple[Array, float]:
         for index in range(1, len(column)):
             distance = max(np.linalg.norm(column[index] - other) for other in (column[index - 1], earlier[index + 1]))
             if distance < gap:
-                best, gap = column[index], distance
+                best, gap = column[index], float(distance)
     return best, float(gap)
 
 

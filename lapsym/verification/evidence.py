@@ -16,7 +16,8 @@ METHOD = (
         "quadrature at two points, and extrapolates six halvings of $h$ to zero. Its errors are relative."
     ),
     say(
-        "The second builds sparse graphs on independent random points, with every statistic computed from those points, "
+        "The second builds sparse graphs on independent random points, with "
+        "every statistic computed from those points, "
         "and sums each Laplacian against smooth test functions. It extrapolates from four graph sizes. Its intervals "
         "add a bound on the remaining bias to a 95% interval for the noise. Constants are measured over predicted."
     ),
@@ -123,6 +124,13 @@ def reasons(outcomes: tuple[Outcome, ...], verdict: str) -> tuple[Sentence, ...]
             (
                 "On sampled graphs the verdict covers the shapes of $q$, the speed and the degree alone. This graph's "
                 f"constants are not determined at finite $k$; the graphs had $k = {outcomes[0].trial.k}$.",
+            )
+        )
+    if any(outcome.trial.weight.regularizer is not None and outcome.sampled for outcome in outcomes):
+        found.append(
+            (
+                "On each sampled graph the predicted speed includes the derived "
+                "curvature factor $F$ at that graph's $h$.",
             )
         )
     return tuple(found)

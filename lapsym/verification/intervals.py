@@ -10,9 +10,13 @@ from lapsym.verification.check import Check, Rung
 from lapsym.verification.ladder import Ladder
 
 CONFIDENCE = 0.95
-# With and without a kink: the powers of the scale in the bias, and how large each coefficient is allowed to be
+# The powers of the scale in the bias, and how large each coefficient is allowed to be
 # against the trend that the ladder shows. benchmarks/calibrate.py measures the coverage that results.
-_SERIES = {True: ((1, 1.5), (2, 0.5), (3, 0.02)), False: ((2, 2), (4, 0.05), (6, 0.001))}
+_SERIES = {
+    "smooth": ((2, 2), (4, 0.05), (6, 0.001)),
+    "kinked": ((1, 1.5), (2, 0.5), (3, 0.02)),
+    "unknown": ((1, 0.5), (2, 0.5), (4, 0.005)),
+}
 # How many standard errors of a fitted coefficient are put down to noise.
 _DISCOUNTS = np.array([0.5, 0.5, 1.5])
 
@@ -43,7 +47,8 @@ def as_check(
     def shown(departure: float) -> float:
         return float(predicted * np.exp(departure) if ratio else predicted + departure)
 
-    unit, half_width = predicted if ratio else 1.0, min(found.noise + found.bias, 100)
+    # The bound on the bias is not itself trusted to better than a fifth of the tolerance.
+    unit, half_width = predicted if ratio else 1.0, float(np.clip(found.noise + found.bias, tolerance / 5, 100))
     rungs = zip(ladder.levels, found.rungs, found.rung_noise, strict=True)
     steps = tuple(Rung(level.scale, shown(value), float(unit * noise)) for level, value, noise in rungs)
     value, low, high = (shown(found.value + side * half_width) for side in (0, -1, 1))
@@ -55,7 +60,7 @@ def estimate(ladder: Ladder, rungs: Array) -> Estimate:
     if not np.isfinite(rungs).all():
         return Estimate(0.0, np.inf, np.inf, np.nan_to_num(rungs[0], posinf=0, neginf=0), np.zeros(len(rungs[0])))
     quantile = stdtrit(len(rungs) - 1, (1 + CONFIDENCE) / 2)
-    powers, shares = np.array(_SERIES[ladder.kinked]).T
+    powers, shares = np.array(_SERIES[ladder.series]).T
     terms = np.array([level.scale for level in ladder.levels])[:, None] ** powers
     bounds = _coefficient_bounds(rungs, terms, shares)
     # The combination of rungs with the least noise and worst-case bias together. Covariances between rungs are

@@ -40,8 +40,8 @@ class Level:
 @dataclass(frozen=True)
 class Ladder:
     levels: tuple[Level, ...]
-    # Whether the bias has odd powers of the scale.
-    kinked: bool
+    # Which powers of the scale the bias has: "smooth", "kinked", or for a black box "unknown".
+    series: str
     cutoff: float = 0.0
     # The share of the second moment that the cutoff leaves out.
     truncation: float = 0.0
@@ -98,16 +98,16 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
         h = _BALANCE * trial.space.length / (row.spread * np.sqrt(k * effective))
         return k / (ball_volume(dimension) * h**dimension)
 
-    def ladder(levels: tuple[Level, ...], kinked: bool) -> Ladder:
-        return Ladder(levels, kinked, row.cutoff, truncation, levels[0].h * row.spread / trial.space.length)
+    def ladder(levels: tuple[Level, ...], series: str) -> Ladder:
+        return Ladder(levels, series, row.cutoff, truncation, levels[0].h * row.spread / trial.space.length)
 
     if trial.k_is_fixed:
-        return ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), kinked=False)
+        return ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), "smooth")
     k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
     while balanced(k) < affordable(k):
         k *= 1.02
     levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, ratio(k), counts_neighbours)
-    return ladder(levels, trial.weight.may_have_kink)
+    return ladder(levels, "kinked" if trial.weight.may_have_kink else "smooth")
 
 
 def fixed_k_levels(size: int, k: int, dimension: int) -> tuple[Level, ...]:

@@ -25,6 +25,8 @@ class Prediction:
     drift: Vector
     diffusion: sp.Expr
     constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = ()
+    # What multiplies the speed at finite h, for LLE.
+    curvature_factor: sp.Expr | None = None
 
 
 def predict(limit: Limit, claim_q: Formula | None = None, claim_speed: Formula | None = None) -> Prediction:
@@ -37,7 +39,7 @@ def predict(limit: Limit, claim_q: Formula | None = None, claim_speed: Formula |
     else:
         speed = operator.speed if claim_speed is None else read_claim(limit, claim_speed, "claim_speed")
         drift, diffusion = tuple((speed * coefficient, function) for coefficient, function in slope), 2 * speed
-    return Prediction(speed, findings.degree, slope, drift, diffusion, findings.constants)
+    return Prediction(speed, findings.degree, slope, drift, diffusion, findings.constants, findings.curvature_factor)
 
 
 def read_claim(limit: Limit, claim: Formula, label: str) -> sp.Expr:

@@ -1,7 +1,7 @@
 """One independent sample, taken along the whole ladder. This is the unit of work that a worker gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -65,6 +65,7 @@ def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
     slopes, points, fields = Slopes(space, chart), space.embed(chart), space.fields(chart)
     values, gradients = directions.at(slopes)
     expected = [expected_at(trial, prediction, slopes) for prediction in predictions]
+    curvatures = {} if trial.weight.regularizer is None else space.curvatures(chart)
     found = Replicate([], [[] for _ in predictions])
     for level in ladder.levels:
         used = slice(level.size * level.parts)
@@ -75,6 +76,9 @@ def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
                 target = expected_at(
                     trial, prediction, slopes, level.size * ball_volume(trial.dimension) * level.h**trial.dimension
                 )
+            if prediction.curvature_factor is not None:
+                factor = trial.evaluator(prediction.curvature_factor, extra=curvatures | {"h": level.h})(chart)
+                target = replace(target, speed=target.speed * factor)
             part = Expected(*(array[used] for array in vars(target).values()))
             rungs.append(departures(matrices, part, values[:, used], gradients[:, used], directions, level.parts))
     return found
@@ -122,7 +126,8 @@ def departures(
 
     L_u has the rate degree · speed. The factors degree^(−1/2) in L_n take the degree out of its drift.
     """
-    plain, found = matrices["L_u"], {}
+    plain = matrices["L_u"]
+    found: dict[Key, Array] = {}
     drifts = {"q": (plain, expected.speed * expected.degree, expected.log_q_slope)}
     ratios = {
         "speed": np.divide(plain.half_variance, plain.mass, out=expected.speed.copy(), where=plain.mass > 0)

@@ -16,10 +16,10 @@ from lapsym.verification.by_quadrature import check_by_quadrature
 from lapsym.verification.by_sampling import Sampled, check_by_sampling
 from lapsym.verification.by_spectrum import check_spectrum
 from lapsym.verification.check import Check
+from lapsym.verification.evidence import Outcome
 from lapsym.verification.prediction import predict, read_claim
 from lapsym.verification.trial import choose_trials
 from lapsym.verification.verdict import Verdict
-from lapsym.verification.evidence import Outcome
 from lapsym.verification.workers import Progress, runner
 
 BACKENDS = ("both", "quadrature", "sampled")

@@ -1,6 +1,6 @@
 """A concrete setting for a check: a dimension, a manifold, a density, and values for whatever was left open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from itertools import islice, product
@@ -53,7 +53,11 @@ class Trial:
         return bool(self.weight.kinds & set(FIXED_K_STATISTICS))
 
     def evaluator(
-        self, formula: sp.Expr, constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = (), neighbours: float | None = None
+        self,
+        formula: sp.Expr,
+        constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = (),
+        neighbours: float | None = None,
+        extra: Mapping[str, Any] | None = None,
     ) -> ChartFunction:
         compiled, known = (
             compile_formula(formula),
@@ -62,7 +66,7 @@ class Trial:
 
         def function(chart: Array) -> Array:
             values = {f"{name}(x)": value for name, value in self.space.fields(chart).items()}
-            return compiled(known | values) + np.zeros(chart.shape[:-1])
+            return compiled({**known, **values, **(extra or {})}) + np.zeros(chart.shape[:-1])
 
         return function
 
@@ -92,7 +96,7 @@ def choose_trials(
     # Where p is near 1, each term of a formula such as p² + 1 matters. A user's density is for the plain sphere.
     manifold = manifold or ("unit-volume-sphere" if density is None else "sphere")
     fixed = int(weight.dimension) if weight.dimension.is_Integer else manifolds.fixed_dimension(manifold)
-    trials = []
+    trials: list[Trial] = []
     for dimension in [fixed] if fixed else [1, 2, 3]:
         functions = default_functions(manifold, dimension, [name for name in weight.fields if name != "p"])
         functions |= {} if density is None else {"p": unparse(density, "density")}

@@ -18,7 +18,8 @@ def runner(executor: Executor | None, progress: Progress | None) -> Iterator[Cal
     pool = executor or ThreadPoolExecutor(available_cores())
 
     def run(job: Callable[[Any], Any], seeds: Sequence[Any], label: str) -> list[Any]:
-        futures, results = [pool.submit(job, seed) for seed in seeds], []
+        futures = [pool.submit(job, seed) for seed in seeds]
+        results: list[Any] = []
         try:
             for future in futures:
                 if progress:

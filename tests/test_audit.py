@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
+
+import lapsym
+from lapsym.testing import assert_implements
+
+pytestmark = pytest.mark.xdist_group("audit")
+QUICK = {"set": {"m": 1}, "n": 1600, "budget": 0.25, "rng": 0}
+
+
+def directed(points):
+    return kneighbors_graph(points, 15)
+
+
+def either(points):
+    return directed(points).maximum(directed(points).T)
+
+
+def lapsym_builder(name=None, **keys):
+    return lambda points: lapsym.build(name, points, k=round(len(points) ** 0.5), **keys)
+
+
+@pytest.mark.parametrize(("builder", "dimension", "q"), [(either, 1, -1), (either, 3, 1 / 3), (directed, 2, 2)])
+def test_exponents_at_fifteen_neighbours(builder, dimension, q):
+    report = lapsym.audit(builder, set={"m": dimension}, rng=0)
+    for found, true in [(report.q_exponent, q), (report.speed_exponent, -2 / dimension)]:
+        assert found["low"] <= true <= found["high"] <= found["low"] + 0.1
+    assert ("knn" in report.matches[dimension]) == (builder is either)
+    assert bool(report.findings) == (builder is directed)
+
+
+def test_small_integer_and_dense_matrices_give_the_same_result():
+    options = QUICK | {"n": 400}
+    expected = lapsym.audit(lambda points: 100 * either(points), **options).q_exponent
+    for builder in (lambda points: (100 * either(points)).astype(np.int8), lambda points: either(points).toarray() > 0):
+        assert lapsym.audit(builder, **options).q_exponent == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "construction", "keys"),
+    [
+        (either, directed, "knn", {}),
+        (
+            *(lapsym_builder("diffusion-map", set={"m": 2, "alpha": alpha}) for alpha in (0.5, -0.5)),
+            "diffusion-map",
+            {"alpha": 0.5},
+        ),
+        (
+            *(lapsym_builder("self-tuning", r=radius, set={"m": 2}) for radius in ("knn(x)", "knn(x)^2")),
+            "self-tuning",
+            {},
+        ),
+    ],
+    ids=["symmetrisation forgotten", "sign of alpha flipped", "radius squared"],
+)
+def test_planted_bugs_are_refuted(right, wrong, construction, keys):
+    options = {"set": {"m": 2, **keys}, "manifold": "unit-volume-sphere", "n": 3000}
+    assert_implements(right, construction, **options)
+    with pytest.raises(AssertionError, match=r"^refuted"):
+        assert_implements(wrong, construction, budget=0.25, **options)
+
+
+def broken(points):
+    weights = either(points).tolil()
+    weights[0, 1], weights[2, 3] = np.nan, -np.random.default_rng().uniform()
+    return weights + sparse.eye(len(points))
+
+
+@pytest.mark.parametrize(
+    ("builder", "kinds"),
+    [
+        (broken, {"non-finite", "negative", "self-loops", "random"}),
+        (lambda points: radius_neighbors_graph(points, 0.2), {"not shrinking"}),
+        (
+            lambda points: (
+                directed(points).minimum(directed(points).T).multiply(np.equal.outer(*[points[:, 1] > 0] * 2))
+            ),
+            {"components"},
+        ),
+        (lapsym_builder("self-tuning", omega="1 + (knn(x)/5)^3", set={"m": 1}), {"no power law"}),
+    ],
+)
+def test_findings(builder, kinds):
+    assert kinds <= set(lapsym.audit(builder, **QUICK).measurements[0].findings)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return 1/0", "mine.py:graph raised ZeroDivisionError"),
+        ("raise SystemExit(1)", "SystemExit"),
+        ("return points", "returned an array of shape (4000, 2)"),
+        ("return None", "NoneType"),
+        ("return (", "SyntaxError"),
+    ],
+)
+def test_a_failing_builder_is_named(run, body, message):
+    Path("mine.py").write_text(f"def graph(points):\n    {body}\n")
+    result = run("audit mine.py:graph")
+    assert result.status == 2
+    assert message in result.stderr
+
+
+def test_from_the_command_line(run):
+    Path("mine.py").write_text(
+        "import lapsym\ndef graph(points):\n    print('noise')\n    return lapsym.build('knn', points, k=15)\n"
+    )
+    result = run("audit mine.py:graph --set m=1 --n 800 --claim-q p --json --plot curve.png")
+    assert result.status == 1
+    assert json.loads(result.stdout)["q_exponent"]["estimate"] == pytest.approx(-1, abs=0.1)
+    assert Path("curve.png").stat().st_size > 10_000
