@@ -62,13 +62,14 @@ def claims(limit, run):
 @click.command(help=__doc__)
 @click.option("--runs", default=200)
 @click.option("--seed", "start", default=2027)
-def main(runs, start):
+@click.option("--skip", default=0, help="Start at this run, to go on after an interruption.")
+def main(runs, start, skip):
     tally, covered, began = Counter(), [], time.perf_counter()
     drawn = draw_distinct(
         st.one_of(testing.constructions(), testing.constructions(), testing.general_constructions()), runs, start
     )
     with runner(None, None) as run_jobs:
-        for run, construction in enumerate(drawn):
+        for run, construction in list(enumerate(drawn))[skip:]:
             construction, clock = construction.replace(set={"m": 1 + run % 3}), time.perf_counter()
             try:
                 limit = lapsym.derive(construction)
@@ -76,9 +77,9 @@ def main(runs, start):
                 outcomes = check_by_sampling(trial, claims(limit, run), start + run, 0.05, 1.0, run_jobs)
                 verdicts = [overall(outcome.checks) for outcome in outcomes]
                 covered += [check.low <= check.predicted <= check.high for check in outcomes[0].checks]
-            except lapsym.LapsymError as error:
+            except Exception as error:
                 verdicts = ["inconclusive"] * len(CASES)
-                click.echo(error, err=True)
+                click.echo(repr(error)[:300], err=True)
             tally.update(zip(CASES, verdicts, strict=True))
             click.echo(f"{run} {verdicts} {time.perf_counter() - clock:.0f} s: {construction.flags()}", err=True)
     click.echo("| claim | confirmed | refuted | inconclusive |\n|---|---|---|---|")

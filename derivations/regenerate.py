@@ -11,10 +11,21 @@ GENERAL = lapsym.Construction(
     omega="omega(x)",
     r="r(x)",
 )
+BEYOND_THE_THEOREM = {
+    "anisotropic": {
+        "name": "an anisotropic Gaussian kernel",
+        "metric": "(mahalanobis(A(x)) + mahalanobis(A(y)))/4",
+        "omega": "omega(x)",
+        "set": {"m": 2},
+    },
+    "boundary": {"name": "a Gaussian kernel near a boundary", "boundary": True},
+    "next-order": {"construction": "epsilon", "order": 2, "set": {"m": 2}, "n": 10_000},
+}
 
 
 def generated_files():
     limits = {name: lapsym.derive(name) for name in lapsym.catalog.names()} | {"general": lapsym.derive(GENERAL)}
+    limits |= {name: lapsym.derive(**request) for name, request in BEYOND_THE_THEOREM.items()}
     files = {ROOT / "derivations" / f"{name}.tex": limit.to_latex() for name, limit in limits.items()}
     entries = "".join(f"| `{name}` | {description} |\n" for name, description in lapsym.list().items())
     table = lapsym.compare().to_markdown().replace("# ", "## ", 1)

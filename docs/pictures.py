@@ -13,7 +13,7 @@ import lapsym
 FOLDER = Path(__file__).parent
 
 
-def uneven_sheet(size=6000):
+def uneven_sheet(size=15_000):
     """A bent 1.3 × 1 sheet whose density varies twelvefold. Returns the points and their flat coordinates."""
     rng = np.random.default_rng(0)
     flat = rng.uniform([0, 0], [1.3, 1], size=(20 * size, 2))
@@ -24,7 +24,7 @@ def uneven_sheet(size=6000):
 
 def sheet_embeddings(points):
     graphs = {
-        "kernel graph: q = p": ("diffusion-map", {"h": 0.04, "set": {"m": 2, "alpha": 0.5}}),
+        "kernel graph: q = p": ("diffusion-map", {"h": 0.025, "set": {"m": 2, "alpha": 0.5}}),
         "kNN graph: q = 1, speed 1/p": ("knn", {"k": 30, "set": {"m": 2}}),
         "corrected kNN graph: q = p": ("knn-corrected", {"k": 30, "rate": "knn(x)^-2", "set": {"m": 2}}),
     }
@@ -44,7 +44,7 @@ def lle_embedding(points, reg, k=12):
 
 
 def scatter(axes, title, places, colours):
-    axes.scatter(*places.T, c=colours, s=3, lw=0)
+    axes.scatter(*places.T, c=colours, s=9000 / len(places), lw=0)
     axes.set(xticks=[], yticks=[])
     axes.set_title(title, fontsize=10)
 

@@ -131,6 +131,7 @@ ROWS = "0.5,1.0\n1.5,2.25\n4.0,-1.0\n0.25,3.0\n"
         "\ufeffMy points,\r\n,\r\n" + ("x,y\n" + ROWS + ",\n\n").replace("\n", "\r\n"),
         ("x,y\n" + ROWS).replace(",", ";"),
         ROWS.replace(",", "\t"),
+        ROWS.replace("\n", ",\n"),
         "# from numpy\n" + ROWS.replace(",", " "),
         pd.DataFrame(POINTS).to_csv(),
         pd.DataFrame(POINTS).to_csv(index=False),
@@ -151,6 +152,9 @@ def test_tables_as_people_save_them(tmp_path, text):
         (ROWS + "1,2,3\n", "line 5: 3 values"),
         ("1,5;2,5\n3,5;4,5\n", "decimal point"),
         ("x,kind\n1,a\n2,b\n", "--columns"),
+        (ROWS + "#N/A,1\n2,3\n", "line 5.*#N/A"),
+        (ROWS + "nan,1\n", "line 5"),
+        ("id,x\n" + "".join(f"{row},{row % 3}.5\n" for row in range(12)), "counts the rows.*--columns x"),
         ("", "no points"),
     ],
 )

@@ -28,6 +28,7 @@ def test_examples(page, run):
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(block, namespace, page.name, None, 0)
             assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
+            namespace = example.globs
         for example in block.split("$ lapsym ")[1:] if language == "console" else ():
             command, *shown = example.splitlines()
             result, status = run(command), re.search(r"# exit (\d)", command)

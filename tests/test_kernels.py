@@ -92,3 +92,16 @@ def test_refusals_give_the_reason(keys, error, reason):
 def test_a_piece_that_may_be_empty_is_no_divergence():
     bump = "exp(-1/(1 - (t/p(x))^2))*(t < p(x))"
     assert lapsym.derive(weight=f"{bump} + (t < w(y))", symmetrize="product", set={"m": 1}).q is not None
+
+
+@pytest.mark.parametrize(
+    ("kernel", "zeroth"),
+    [
+        ("exp(-100*(t - 3)^2)", "0.531736155"),
+        ("exp(-10000*(t - 1)^2)", "0.0177245385"),
+        ("exp(-(t - 30)^2)", "53.1736155"),
+    ],
+)
+def test_narrow_peaks_are_found(kernel, zeroth):
+    """For a peak at c of width w, M₀ = √π c w when m = 2."""
+    assert f"≈ {zeroth}" in lapsym.derive(kernel=kernel, set={"m": 2}).to_text(brief=True)

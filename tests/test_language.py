@@ -69,6 +69,7 @@ def test_json_formulas_sympify_whatever_the_names():
         ({"omega": "(" * 5000 + "p" + ")" * 5000}, "limit"),
         ({"bandwidth": "p"}, "two points"),
         ({"r": "degree(x)"}, "kde"),
+        ({"kernel": "exp(-t^2/h^2)"}, "already the distance in units of h"),
         ({"d_r": "1/2"}, "vector"),
         ({"weight": "exp(-t)", "kernel": "gaussian"}, "only one"),
         ({"omega": "w*w(x)"}, "both as a parameter and as a field"),

@@ -102,7 +102,7 @@ def test_isometries_and_relabelling_leave_the_graph_alone(construction, start):
 def test_a_construction_survives_toml_flags_and_printing(construction):
     assert from_toml(to_toml(construction)) == construction
     flags = derive_command.make_context("derive", shlex.split(construction.flags())).params
-    keys = {key: value for key, value in flags.items() if key not in ("construction", "brief", "as_json", "output")}
+    keys = {key: value for key, value in flags.items() if key in vars(construction)}
     assert lapsym.Construction().replace(**keys) == construction
     base = construction.lowered.base
     assert equal(parse(unparse(base), Scope("weight", (x, y), distance=True)), base)

@@ -133,3 +133,33 @@ def test_compare_groups_by_limit_and_by_q():
     comparison = lapsym.compare("knn", "phate", "directed-knn", "epsilon", "diffusion-map", set={"alpha": 0})
     assert comparison.same_limit == [["knn", "phate"], ["epsilon", "diffusion-map"]]
     assert comparison.same_q == [["knn", "phate"], ["directed-knn", "epsilon", "diffusion-map"]]
+
+
+@pytest.mark.parametrize(
+    "keys", [{"bandwidth": "max(1, knn(x), knn(y))"}, {"weight": "(t < 1)*(t < knn(x))", "symmetrize": "max"}]
+)
+def test_a_kink_is_seen_behind_a_third_branch(keys):
+    assert lapsym.derive(**keys).bias_order == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "condition"),
+    [
+        ({"bandwidth": "max(p(x), a*p(y))"}, "a ≠ 1"),
+        ({"omega": "max(p, 1)"}, "p ≠ 1"),
+        ({"kernel": "(t > a)*(t < b)"}, "a < b"),
+        ({"weight": "exp(-t^2)*(2 - p(x))/(2 - p(y))"}, "2 − p > 0"),
+    ],
+)
+def test_where_a_formula_stops_holding_is_a_condition(keys, condition):
+    assert condition in lapsym.derive(**keys).conditions
+
+
+@pytest.mark.parametrize("keys", [{"kernel": "(t < 1)/(t - a)^2"}, {"omega": "1/(1 + rowsum(x))"}])
+def test_no_answer_is_guessed(keys):
+    with pytest.raises(lapsym.UnsupportedError):
+        lapsym.derive(**keys)
+
+
+def test_a_kernel_whose_sign_depends_on_a_parameter_is_formal():
+    assert lapsym.derive(kernel="(1 - a*t^2)*exp(-t^2)").status == "formal"

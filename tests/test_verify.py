@@ -121,7 +121,6 @@ def test_eigenvalues_converge_to_those_of_the_operator():
         ({"density": "x1"}, "positive"),
         ({"density": "exp(z)"}, "unknown name"),
         ({"manifold": "torus", "set": {"m": 3}}, "dimension 2"),
-        ({"manifold": "u, u^2; u = 0, 1", "backend": "sampled"}, "boundary"),
         ({"manifold": "spere"}, "Did you mean 'sphere'"),
         ({"backend": "exact"}, "back end"),
         ({"tolerance": 0}, "tolerance"),
@@ -130,3 +129,13 @@ def test_eigenvalues_converge_to_those_of_the_operator():
 def test_bad_options(options, message):
     with pytest.raises(lapsym.InputError, match=message):
         lapsym.verify("epsilon", **options)
+
+
+def test_a_claim_that_fails_on_part_of_the_manifold_is_refuted():
+    options = {"backend": "quadrature", "set": {"m": 1}, "omega": "min(1, 2/p(x))"}
+    assert lapsym.verify(**options)
+    assert lapsym.verify(**options, claim_q="p^2").verdict == "refuted"
+
+
+def test_a_kernel_with_endless_jumps_is_not_refuted():
+    assert lapsym.verify(kernel="exp(-t^2)*(sin(10*t) > 0)", backend="quadrature", set={"m": 1}).verdict != "refuted"

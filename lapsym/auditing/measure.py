@@ -101,7 +101,7 @@ class Survey:
         def expected(slopes: Slopes) -> Expected:
             log_p, slope = slopes(lambda chart: np.log(self.space.density(chart)))
             speed, degree = (np.exp(exponents[name] * (log_p - log_p.mean())) for name in ("speed", "degree"))
-            return Expected(speed, degree, exponents["q"] * slope, exponents["degree"] * slope)
+            return Expected(speed, degree, exponents["q"] * slope, exponents["degree"] * slope, np.ones(len(slope)))
 
         return expected
 

@@ -10,8 +10,7 @@ from lapsym.auditing.findings import inspect_matrix
 from lapsym.auditing.measure import Survey
 from lapsym.numeric.compile import Array
 from lapsym.spec.errors import InputError
-from lapsym.verification.by_quadrature import is_uniform
-from lapsym.verification.by_sampling import REPLICATES, is_open, predicted_exponents, quantity_name, require_closed
+from lapsym.verification.by_sampling import REPLICATES, is_open, predicted_exponents, quantity_name
 from lapsym.verification.check import Check
 from lapsym.verification.intervals import Estimate, as_check
 from lapsym.verification.prediction import Prediction
@@ -41,8 +40,9 @@ def audit_on(
     size: int, seed: int, tolerance: float, budget: float, progress: Progress | None,
 ) -> Measured:  # fmt: skip
     space, dimension = trial.space, trial.dimension
-    require_closed(trial)
-    if is_uniform(space, 1e-2):
+    if space.boundaries:
+        raise InputError("an audit needs a manifold without boundary.")
+    if space.contrast < 1e-2:
         raise InputError("exponents of p cannot be measured under a uniform density. Use one such as 'exp(x1)'.")
     findings = inspect_matrix(builder, space.embed(space.sample(size, np.random.default_rng((seed, dimension)))))
     survey = Survey(builder, space, size, seed)

@@ -8,6 +8,7 @@ import click
 
 import lapsym as api
 from lapsym.cli import options
+from lapsym.cli.cluster import dask_executor
 from lapsym.cli.console import EXIT_STATUS, Commands, progress_display, show
 
 source = click.argument("construction", required=False)
@@ -27,9 +28,13 @@ def lapsym() -> None:
 @lapsym.command()
 @source
 @options.construction
-@click.option("--manifold", metavar="NAME", help="For LLE: work out the regimes on this manifold.")
-@click.option("--n", type=int, help="For LLE: say which regime holds at this sample size.")
-@click.option("--k", type=int, help="The number of neighbours, with --n.")
+@click.option("--order", type=int, default=1, help="2 adds the next term of the bias, the variance and the best h.")
+@click.option("--boundary", is_flag=True, help="Add the term that appears near a boundary.")
+@click.option("--manifold", metavar="NAME", help="Where to work out the next order, or LLE's regimes.")
+@options.formula("--density", "For the next order: p up to a constant, in x1, x2, ...")
+@options.formula("--function", "For the next order: the f to choose h for. Default: x1 + x1^2.")
+@click.option("--n", type=int, help="The sample size at which to choose h, or to find LLE's regime.")
+@click.option("--k", type=int, help="For LLE's regime: the number of neighbours.")
 @click.option("--brief", is_flag=True, help="Print the result without the steps.")
 @options.report
 def derive(as_json: bool, brief: bool, **flags: Any) -> None:
@@ -46,13 +51,14 @@ def derive(as_json: bool, brief: bool, **flags: Any) -> None:
 @options.sampling
 @click.option("--k", type=int, help="The number of neighbours, for a graph whose constants depend on it.")
 @click.option("--spectrum", is_flag=True, help="Also compare the lowest eigenvalues.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the samples on the Dask cluster at this address.")
 @click.option("--full", is_flag=True, help="Print the derivation and every check.")
 @options.plot
 @options.report
-def verify(as_json: bool, full: bool, **flags: Any) -> int:
+def verify(as_json: bool, full: bool, scheduler: str | None, **flags: Any) -> int:
     """Derive the limit, and test it by quadrature and on sampled graphs."""
-    with progress_display() as progress:
-        verdict = api.verify(**flags, progress=progress)
+    with progress_display() as progress, dask_executor(scheduler) as executor:
+        verdict = api.verify(**flags, progress=progress, executor=executor)
     show(verdict, as_json, not full, flags["output"])
     return EXIT_STATUS[verdict.verdict]
 

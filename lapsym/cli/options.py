@@ -60,6 +60,7 @@ construction = _stack(
     ),
     formula("--rate", "A factor for each row of the Laplacians. It changes only the speed."),
     formula("--regularizer", "LLE's ridge, in trace, n and h, such as 'reg*trace'."),
+    formula("--metric", "t² as a quadratic form in the displacement, such as 'mahalanobis(A(x))'."),
     click.option("--loops/--no-loops", default=None, help="Join each point to itself."),
     settings,
 )

@@ -11,7 +11,7 @@ from lapsym.report.illustrated import save_illustrated
 from lapsym.report.save import PathLike, checked_paths
 from lapsym.spec.errors import InputError
 from lapsym.spec.unparse import Formula
-from lapsym.symbolic.dispatch import derive_limit
+from lapsym.symbolic.dispatch import derive_isotropic
 from lapsym.verification.prediction import predict
 from lapsym.verification.run import Options, Seed, as_seed, command_words
 from lapsym.verification.trial import choose_trials
@@ -66,7 +66,7 @@ def audit(
     graph = resolve(construction, keys)
     described = bool(graph.to_dict().keys() - {"set"})
     claimed = tuple(name for name, claim in (("q", claim_q), ("speed", claim_speed)) if described or claim is not None)
-    limit, code = derive_limit(graph), find_builder(builder)
+    limit, code = derive_isotropic(graph, "audit"), find_builder(builder)
     if unknown := graph.lowered.parameters or [name for name in graph.lowered.fields if name != "p"]:
         raise InputError(
             f"code cannot be compared with a construction in which {unknown[0]} is left open. Give it a value."

@@ -7,7 +7,7 @@ from lapsym.report.save import DOCUMENTS, PathLike, checked_path, save
 from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.unparse import Formula
 from lapsym.symbolic.comparison import Comparison
-from lapsym.symbolic.dispatch import derive_limit
+from lapsym.symbolic.dispatch import derive_isotropic
 
 
 def compare(
@@ -38,7 +38,9 @@ def compare(
         known += own
         name = construction.name or (f"construction {index}" if source is construction else str(source))
         settings = {key: value for key, value in values.items() if key in own}
-        limits[name if name not in limits else f"{name} ({index})"] = derive_limit(construction.replace(set=settings))
+        limits[name if name not in limits else f"{name} ({index})"] = derive_isotropic(
+            construction.replace(set=settings), "compare"
+        )
     for name in values:
         if name not in known:
             raise InputError(f"set: no construction has the parameter '{shorten(name)}'. {suggest(name, {*known})}")

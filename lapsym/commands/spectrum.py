@@ -1,6 +1,8 @@
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from lapsym import catalog
 from lapsym.commands.source import Source, resolve
 from lapsym.data.graph import build_graph
 from lapsym.data.points import read_points
@@ -8,6 +10,8 @@ from lapsym.data.spectrum import Spectrum, check_request, compute_spectrum
 from lapsym.report.arrays import save_columns
 from lapsym.report.illustrated import save_illustrated
 from lapsym.report.save import PathLike, checked_path, checked_paths, refuse_to_overwrite
+from lapsym.spec.errors import UnsupportedError
+from lapsym.symbolic.dispatch import derive_limit
 
 
 def spectrum(
@@ -51,6 +55,10 @@ def spectrum(
     paths, table = checked_paths(output, plot), checked_path(vectors, (".csv", ".npy"))
     refuse_to_overwrite(points, table, paths[0])
     graph, read = resolve(construction, keys), read_points(points, columns, field)
+    if graph.name not in catalog.names():
+        # Eigenvalues scaled to a limit that does not exist would mean nothing. This raises NoLimitError.
+        with suppress(UnsupportedError):
+            derive_limit(graph)
     count = min(10, len(read.coordinates)) if count is None else count
     check_request(count, laplacian, len(read.coordinates))
     found = compute_spectrum(build_graph(graph, read, k, h, needs_h=True, needs_m=laplacian == "L_u"), count, laplacian)

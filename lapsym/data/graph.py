@@ -16,7 +16,7 @@ from lapsym.numeric.compile import Array
 from lapsym.numeric.cores import available_cores
 from lapsym.numeric.sample import Sample
 from lapsym.spec.construction import Construction
-from lapsym.spec.errors import InputError
+from lapsym.spec.errors import InputError, UnsupportedError
 from lapsym.spec.lower import Weight
 from lapsym.typeset.document import Bullets, Document, Plain, Section, say
 from lapsym.typeset.printable import Printable
@@ -116,6 +116,10 @@ def build_graph(
     needs_m: bool = False,
 ) -> Graph:
     weight = construction.lowered
+    if construction.metric is not None:
+        raise UnsupportedError(
+            "a graph with a metric can be derived and verified, but not yet built on your own points."
+        )
     _require_known(weight, points)
     cloud = Cloud(points.coordinates, threads=available_cores())
     scale = choose_scale(weight, cloud, construction.replace(k=k).k, h, needs_h, needs_m)

@@ -46,6 +46,17 @@ def read_points(
             f"a graph needs two or more points with one or more coordinates, not {len(coordinates)} × {len(chosen)}."
         )
     _require(np.abs(coordinates).max(1) <= MAX_MAGNITUDE, "of the points holds NaN, infinity or a value above 1e100")
+    if (
+        is_text
+        and columns is None
+        and len(chosen) > 1
+        and len(coordinates) >= 10
+        and np.all(np.diff(coordinates[:, 0]) == 1)
+    ):
+        raise InputError(
+            f"column {shorten(names[chosen[0]], 30)} counts the rows, so it may be no coordinate. "
+            f"Say which are, as in --columns {shorten(','.join(names[index] for index in chosen[1:]))}"
+        )
     used = shorten(", ".join(names[index] for index in chosen))
     notes = (f"Read {len(coordinates):,} points, from the columns {used}.",) if is_text else ()
     values = {}
@@ -120,9 +131,12 @@ def _load_array(path: Path) -> Array:
 
 def _convert(path: Path, rows: list[Row], chosen: list[int], names: list[str]) -> Array:
     try:
-        return np.array([[cells[index] for index in chosen] for _, cells in rows], dtype=float)
+        return np.asarray_chkfinite([[cells[index] for index in chosen] for _, cells in rows], dtype=float)
     except ValueError:
-        number, index, cell = next((n, i, cells[i]) for n, cells in rows for i in chosen if not is_number(cells[i]))
+        places = ((number, index, cells[index]) for number, cells in rows for index in chosen)
+        number, index, cell = next(
+            place for place in places if not is_number(place[2]) or not np.isfinite(float(place[2]))
+        )
         found = f"'{shorten(cell, 30)}' is not a number" if cell.strip() else "the value is missing"
         raise InputError(
             f"{path}, line {number}, column {shorten(names[index], 30)}: {found}. "

@@ -30,7 +30,7 @@ class Scale:
 
 def choose_scale(weight: Weight, cloud: Cloud, k: int | None, h: float | None, needs_h: bool, needs_m: bool) -> Scale:
     if h is not None and not (isinstance(h, Real) and 1e-100 < h < 1e100):
-        raise InputError("h must be a positive number.")
+        raise InputError("h must be a positive number, between 1e-100 and 1e100.")
     counts, notes = bool(weight.kinds & set(POINT_STATISTICS)), []
     ridge = [] if weight.regularizer is None else [weight.regularizer]
     needs_h = (

@@ -24,7 +24,9 @@ def read_table(path: Path) -> tuple[list[str] | None, list[Row]]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip(' \t,;|"') and line[0] != "#"]
+    numbered = [
+        (number, line) for number, line in enumerate(lines, 1) if line.strip(' \t,;|"') and not line.startswith("# ")
+    ]
     if not numbered:
         raise InputError(f"{path} holds no points.")
     separator = next((mark for mark in "\t;|," if mark in numbered[-1][1]), " ")
@@ -33,6 +35,11 @@ def read_table(path: Path) -> tuple[list[str] | None, list[Row]]:
         rows = list(zip((number for number, _ in numbered), reader, strict=True))
     except (csv.Error, ValueError):
         raise InputError(f"{path}: a quotation mark is left open, or a cell runs over several lines.") from None
+    if all(cells[-1] == "" for _, cells in rows[-50:]) and all(
+        cells[-1] == "" or len(cells) < len(rows[-1][1]) for _, cells in rows
+    ):
+        # Every line ends in a separator.
+        rows = [(number, cells[:-1] if cells[-1] == "" else cells) for number, cells in rows]
     numeric = [index for index, cell in enumerate(rows[-1][1]) if is_number(cell)]
     if not numeric:
         raise InputError(

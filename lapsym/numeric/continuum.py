@@ -35,6 +35,9 @@ class Measurement:
 
 
 class Continuum:
+    # Directions round a circle. This few are exact for the limit, but not for the O(h) term of a kink.
+    angles = 6
+
     def __init__(self, space: Space, weight: Weight, centre: Array, k: int) -> None:
         self.space, self.weight, self.centre, self.k = space, weight, centre, k
         self.axes = space.axes(centre)
@@ -43,7 +46,7 @@ class Continuum:
         self._offsets = np.array([np.zeros(space.dimension), *units, *-units, *pairs])
         self.ball_volume = directions(space.dimension)[1].sum() / space.dimension
         # Rays must stay well inside the chart.
-        margin = np.minimum(centre - space.box[:, 0], space.box[:, 1] - centre)
+        margin = np.where(space.periodic, 1.0, np.minimum(centre - space.box[:, 0], space.box[:, 1] - centre))
         self._room = min(0.6 * space.length, 0.8 * float((margin / np.linalg.norm(self.axes, axis=1)).min()))
         self._profiles: dict[tuple[sp.Expr, int], Profile] = {}
         self._unit = float(space.density(centre)) ** (-1 / space.dimension)
@@ -126,7 +129,9 @@ class Continuum:
 
     def rows(self, weight: sp.Expr) -> Rows:
         edges = np.unique(np.minimum(self.profile(weight).edges, self._room / self._h))
-        return integrate(self.space, weight, self.stencil, self._fields(self.stencil), self._fields, self._h, edges)
+        return integrate(
+            self.space, weight, self.stencil, self._fields(self.stencil), self._fields, self._h, edges, self.angles
+        )
 
     def share_of_k(self, weight: sp.Expr) -> Array:
         return self.rows(weight).masses.sum(1) / self.ball_volume

@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 
 from lapsym.numeric.cloud import Cloud, Edges
 from lapsym.numeric.compile import Array, compile_expression
+from lapsym.numeric.metric import Metric
 from lapsym.numeric.reach import reaches
 from lapsym.numeric.regression import Ridge, regress_rows
 from lapsym.spec.errors import InputError
@@ -43,29 +44,38 @@ class Core:
         loops: bool,
         cutoff: float,
         dtype: Any,
+        metric: Metric | None = None,
     ) -> None:
         self.cloud, self.h, self.loops, self.dtype = cloud, h, loops, dtype
         self.ridge: Ridge | None = None
         self._weight = compile_expression(weight)
+        self._metric, used = metric, sp.Tuple(weight, metric.form if metric else 1)
         self._mirrored = dtype == np.float64 and weight.has(x) and weight == transposed(weight)
-        self._calls = [(call.name, call.args[0]) for call in weight.atoms(AppliedUndef)]
-        exact = {name: fields[name] for name in field_names(weight)}
+        self._calls = [(call.name, call.args[0]) for call in used.atoms(AppliedUndef)]
+        exact = {name: fields[name] for name in field_names(used)}
         self._fields = {name: values.astype(dtype) for name, values in exact.items()}
-        reach, self.level = reaches(self._weight, exact, len(cloud.points), (cloud.diameter or h) / h, cutoff)
+        farthest = (cloud.diameter or h) / h
+        if metric is None:
+            reach, self.level = reaches(self._weight, exact, len(cloud.points), farthest, cutoff)
+        else:
+            # The longest axis of each point's ellipsoid, with room for a shift of its centre.
+            stretch = np.linalg.norm(metric.axes(exact, cloud.points.shape[1]), axis=1).max(1)
+            reach, self.level = reaches(self._weight, {}, len(cloud.points), farthest / stretch.min(), cutoff)
+            reach = 1.3 * reach * stretch
         self._reach = cloud.reach(h * reach)
         self.edges_per_row = cloud.edges_per_row(self._reach)
         if self.edges_per_row * len(cloud.points) > _MOST_EDGES:
             raise InputError(f"the graph would have over {_MOST_EDGES:.0e} edges. Lower k or h, or cut the kernel off.")
         self.blocks = cloud.blocks(self.edges_per_row)
         self._kept: dict[int, list[csr_array]] = {}
-        self._keeps = self.edges_per_row * len(cloud.points) < _KEPT_EDGES
+        self.kept_edges = _KEPT_EDGES
 
     def rows(self, block: slice) -> list[csr_array]:
         """The block's rows, as a stack of sparse matrices."""
         if block.start in self._kept:
             return self._kept[block.start]
         found = [self._weigh(edges) for edges in self.cloud.within(block, self._reach, self.loops)]
-        if self._keeps:
+        if self.edges_per_row * len(self.cloud.points) < self.kept_edges:
             self._kept[block.start] = found
         return found
 
@@ -82,6 +92,11 @@ class Core:
                 values[f"{name}({point})"] = field.take(ends[point] if self._mirrored else edges.columns)
             else:
                 values[f"{name}({point})"] = np.repeat(field[edges.rows], counts)
+        if self._metric is not None:
+            steps = self.cloud.points.take(edges.columns, axis=0) - np.repeat(
+                self.cloud.points[edges.rows], counts, axis=0
+            )
+            values["t"] = self._metric.distances((steps / self.h).astype(self.dtype), values)
         weights = np.asarray(self._weight(values), np.float64)
         rows = csr_array((weights, edges.columns.copy(), edges.ends), shape=(len(counts), len(self.cloud.points)))
         return rows if self.ridge is None else regress_rows(rows, edges.rows.start, self.cloud.points, self.ridge)

@@ -11,6 +11,7 @@ import sympy as sp
 from scipy.special import roots_gegenbauer
 
 from lapsym.numeric.compile import Array, Compiled, compile_expression
+from lapsym.numeric.metric import Metric
 from lapsym.numeric.reach import peak
 from lapsym.numeric.space import Space, gauss_rule
 from lapsym.spec.errors import UnsupportedError
@@ -36,18 +37,18 @@ class Rows:
 
 
 @cache
-def directions(dimension: int) -> tuple[Array, Array]:
-    """Unit vectors in opposite pairs, with weights that integrate polynomials up to degree 5 over the sphere.
+def directions(dimension: int, count: int = 6) -> tuple[Array, Array]:
+    """Unit vectors in opposite pairs, with weights that integrate polynomials of degree below `count` over the sphere.
 
     Pairs make the even part of a kink cancel in the first moment, as it does under the exact integral.
     """
     if dimension == 1:
         return np.array([[1.0], [-1.0]]), np.ones(2)
     if dimension == 2:
-        angles = 0.3 + np.arange(6) * np.pi / 3
-        return np.stack([np.cos(angles), np.sin(angles)], -1), np.full(6, np.pi / 3)
-    heights, weights = roots_gegenbauer(3, (dimension - 2) / 2)
-    lower, lower_weights = directions(dimension - 1)
+        angles = 0.3 + np.arange(count) * 2 * np.pi / count
+        return np.stack([np.cos(angles), np.sin(angles)], -1), np.full(count, 2 * np.pi / count)
+    heights, weights = roots_gegenbauer(count // 2, (dimension - 2) / 2)
+    lower, lower_weights = directions(dimension - 1, count)
     vectors = [np.column_stack([np.full(len(lower), height), np.sqrt(1 - height**2) * lower]) for height in heights]
     return np.concatenate(vectors), np.outer(weights, lower_weights).ravel()
 
@@ -166,11 +167,19 @@ def _refined(size: Callable[[Array], Array], edges: Array, total: float, spread:
 
 
 def integrate(
-    space: Space, weight: sp.Expr, centres: Array, at_centres: dict[str, Array], fields: Fields, h: float, edges: Array
+    space: Space,
+    weight: sp.Expr,
+    centres: Array,
+    at_centres: dict[str, Array],
+    fields: Fields,
+    h: float,
+    edges: Array,
+    angles: int = 6,
+    metric: Metric | None = None,
 ) -> Rows:
-    """Polar coordinates in the chart about each centre, with the radius in units of h."""
-    units, unit_weights = directions(space.dimension)
-    axes = space.axes(centres)
+    """Polar coordinates in the chart about each centre, with the radius in units of h. Rays stop at a boundary."""
+    units, unit_weights = directions(space.dimension, angles)
+    axes = space.axes(centres) if metric is None else metric.axes(at_centres, space.dimension)
     rays = h * np.einsum("cij,uj->cui", axes, units).reshape(-1, space.dimension)
     owner = np.repeat(np.arange(len(centres)), len(units))
     origin = space.embed(centres)
@@ -180,7 +189,8 @@ def integrate(
         steps = (space.embed(chart) - origin[owner[ray]]) / h
         values = {f"{name}(y)": value for name, value in fields(chart).items()}
         values |= {f"{name}(x)": value[owner[ray]] for name, value in at_centres.items()}
-        return chart, steps, values | {"t": np.sqrt(np.einsum("...d,...d->...", steps, steps))}
+        distances = metric.distances(steps, values) if metric else np.sqrt(np.einsum("...d,...d->...", steps, steps))
+        return chart, steps, values | {"t": distances}
 
     every = np.arange(len(rays))[:, None]
     breaks = [np.broadcast_to(edges, (len(rays), len(edges)))]
@@ -201,6 +211,10 @@ def integrate(
         )
         breaks.append(found)
     ends = np.sort(np.concatenate(breaks, 1), 1)
+    for axis, side in space.boundaries:
+        with np.errstate(divide="ignore"):
+            exits = (space.box[axis, side] - centres[owner, axis]) / rays[:, axis]
+        ends = np.minimum(ends, np.where(exits > 0, exits, np.inf)[:, None])
     nodes, weights = _panel_rule()
     widths = np.diff(ends)[..., None]
     radius = (ends[:, :-1, None] + widths * nodes).reshape(len(rays), -1)

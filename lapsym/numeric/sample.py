@@ -12,6 +12,7 @@ import sympy as sp
 from lapsym.numeric.cloud import Cloud
 from lapsym.numeric.compile import Array, compile_expression
 from lapsym.numeric.graph import BlockMatrix, Core, separate
+from lapsym.numeric.metric import Metric
 from lapsym.numeric.reach import pair_values
 from lapsym.numeric.regression import compile_ridge
 from lapsym.spec.errors import InputError
@@ -44,10 +45,12 @@ class Sample:
     cutoff: float = 1e-11
     dtype: Any = np.float64
     loops: bool = False
+    metric: Metric | None = None
     _cores: dict[tuple[sp.Expr, bool], Core] = field(default_factory=dict)
 
     def graph(self, weight: Weight) -> BlockMatrix:
         self.loops = weight.loops
+        self.metric = Metric(weight.parts["metric"], self.h) if "metric" in weight.parts else None
         for statistic in weight.statistics:
             self.fields[statistic.name] = _RULES[statistic.kind](self, statistic)
         matrix = self.matrix(weight.expression, weight.loops)
@@ -58,7 +61,9 @@ class Sample:
     def matrix(self, weight: sp.Expr, loops: bool) -> BlockMatrix:
         row, core, column = separate(weight)
         if (core, loops) not in self._cores:
-            self._cores[core, loops] = Core(self.cloud, core, self.fields, self.h, loops, self.cutoff, self.dtype)
+            self._cores[core, loops] = Core(
+                self.cloud, core, self.fields, self.h, loops, self.cutoff, self.dtype, self.metric
+            )
         return BlockMatrix(self._cores[core, loops], self.at_points(row), self.at_points(column))
 
     def at_points(self, function: sp.Expr) -> Array:
@@ -179,6 +184,8 @@ def _rowsum(sample: Sample, statistic: Statistic) -> Array:
 
 def _sinkhorn(sample: Sample, statistic: Statistic) -> Array:
     matrix, scaling = sample.matrix(statistic.source, sample.loops), np.ones(len(sample.cloud.points))
+    # The matrix is used dozens of times, which is worth more memory.
+    matrix.core.kept_edges *= 4
     for iteration in range(_SINKHORN_ITERATIONS):
         degrees = matrix.scaled(scaling, scaling).row_sums / sample.unit
         degrees[degrees == 0] = 1

@@ -108,6 +108,11 @@ class Space:
         return self.sample(400, np.random.default_rng(0))
 
     @cached_property
+    def contrast(self) -> float:
+        """The range of log p."""
+        return float(np.ptp(np.log(self.density(self.typical_points))))
+
+    @cached_property
     def length(self) -> float:
         """The distance over which the manifold bends or a field changes appreciably."""
         chart = self.typical_points
@@ -122,18 +127,27 @@ class Space:
         return float(max(np.mean(np.max(bending, 0)), slopes, (2e-4 / step) ** 2) ** -0.5)
 
     @cached_property
-    def open_axes(self) -> list[int]:
-        """Coordinates whose range ends in a boundary: the two faces neither meet each other nor shrink away."""
-        found = []
+    def periodic(self) -> Array:
+        """For each coordinate, whether the two ends of its range are the same place."""
+        shifted = self.typical_points + np.diag(np.diff(self.box)[:, 0])[:, None]
+        return np.abs(self.embed(shifted) - self.embed(self.typical_points)).max((1, 2)) < 1e-8 * self.length
+
+    @cached_property
+    def boundaries(self) -> list[tuple[int, int]]:
+        """The faces of the box, by axis and side, that neither meet the opposite face nor shrink away."""
+        found, largest = [], self.volume_element(self.grid).max()
         for axis, ends in enumerate(self.box):
             faces = np.stack([self.typical_points] * 2)
             faces[..., axis] = ends[:, None]
-            low, high = self.embed(faces)
-            glued = np.abs(low - high).max() < 1e-8 * self.length
-            shrinks = (
-                self.dimension > 1
-                and not (self.volume_element(faces) > 1e-6 * self.volume_element(self.grid).max()).any()
-            )
-            if not glued and not shrinks:
-                found.append(axis)
+            if np.abs(np.diff(self.embed(faces), axis=0)).max() > 1e-8 * self.length:
+                is_whole = (self.volume_element(faces) > 1e-6 * largest).any(1) | (self.dimension == 1)
+                found += [(axis, side) for side in (0, 1) if is_whole[side]]
         return found
+
+    def interior_window(self, chart: Array) -> Array:
+        """A smooth weight that keeps a sum away from the boundary layer. It is 1 where there is no boundary."""
+        window = np.ones(chart.shape[:-1])
+        for axis, side in self.boundaries:
+            depth = np.abs(chart[..., axis] - self.box[axis, side]) / np.ptp(self.box[axis])
+            window *= np.sin(np.pi / 2 * np.clip((depth - 0.08) / 0.42, 0, 1)) ** 2
+        return window

@@ -11,7 +11,19 @@ from lapsym.spec.errors import InputError, shorten, suggest
 from lapsym.spec.lower import Weight, lower
 from lapsym.spec.unparse import Formula, unparse
 
-_FORMULAS = ("kernel", "omega", "r", "bandwidth", "weight", "symmetrize", "row", "column", "rate", "regularizer")
+_FORMULAS = (
+    "kernel",
+    "omega",
+    "r",
+    "bandwidth",
+    "weight",
+    "symmetrize",
+    "row",
+    "column",
+    "rate",
+    "regularizer",
+    "metric",
+)
 _PROSE = ("name", "description", "citation")
 # A key that is given anew displaces the keys that it stands in place of.
 _DISPLACES = {
@@ -52,6 +64,8 @@ class Construction:
     regularizer
         Makes the graph LLE: the indicator kernel picks neighbours, and a local regression with this ridge weighs them.
         It may use ``trace``, ``n`` and ``h``.
+    metric
+        For an anisotropic kernel: t², as a quadratic form in the displacement, such as ``mahalanobis(A(x))``.
     loops
         Whether each point is joined to itself, with the weight that the formula gives at t = 0.
     set
@@ -79,6 +93,7 @@ class Construction:
     then: tuple[str, ...]
     rate: str | None
     regularizer: str | None
+    metric: str | None
     loops: bool
     set: tuple[tuple[str, str], ...]
     k: int | None
@@ -101,6 +116,7 @@ class Construction:
         then: Formula | Sequence[Formula] = (),
         rate: Formula | None = None,
         regularizer: Formula | None = None,
+        metric: Formula | None = None,
         loops: bool = False,
         set: Mapping[Any, Formula] | None = None,
         k: int | None = None,

@@ -25,11 +25,19 @@ from lapsym.spec.symbols import (
 )
 from lapsym.spec.tokenize import tokenize
 from lapsym.spec.unparse import unparse
-from lapsym.spec.vocabulary import GRAPH_STATISTICS, GREEK, KERNELS, POINT_STATISTICS, SYMMETRIZATIONS
+from lapsym.spec.vocabulary import (
+    FUNCTIONS,
+    GRAPH_STATISTICS,
+    GREEK,
+    KERNELS,
+    POINT_STATISTICS,
+    STATISTICS,
+    SYMMETRIZATIONS,
+)
 
 MAX_DIMENSION = 1000
 MAX_STEPS = 6
-_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column", "rate", "regularizer")
+_FORMULAS = ("kernel", "omega", "r", "d_r", "bandwidth", "weight", "row", "column", "rate", "regularizer", "metric")
 
 
 @dataclass(frozen=True)
@@ -77,14 +85,21 @@ class Weight:
     @property
     def fields(self) -> list[str]:
         """The fields that are not statistics: the density and the arbitrary ones."""
-        return sorted(set(field_names(*self.formulas, self.rate)) - {statistic.name for statistic in self.statistics})
+        return sorted(
+            set(field_names(*self.formulas, self.rate, self.parts.get("metric", sp.S.One)))
+            - {statistic.name for statistic in self.statistics}
+        )
 
     @property
     def parameters(self) -> list[str]:
-        ridge = [] if self.regularizer is None else parameter_names(self.regularizer)
-        return sorted(
-            {*parameter_names(*self.formulas, self.rate), *(name for name in ridge if name not in REGRESSION_NAMES)}
-        )
+        names = set(parameter_names(*self.formulas, self.rate))
+        for key, reserved in (("regularizer", REGRESSION_NAMES), ("metric", ("h", "z1", "z2", "z3")[: self._axes + 1])):
+            names |= set(parameter_names(self.parts.get(key, sp.S.One))) - set(reserved)
+        return sorted(names)
+
+    @property
+    def _axes(self) -> int:
+        return int(self.dimension) if "metric" in self.parts else 0
 
     @property
     def regularizer(self) -> sp.Expr | None:
@@ -96,7 +111,7 @@ def lower(keys: Mapping[str, Any]) -> Weight:
     then = keys.get("then", [])
     mentioned = {token.text for key in _FORMULAS for token in tokenize(keys.get(key, ""), key)}
     mentioned |= {token.text for text in then for token in tokenize(text, "then")}
-    one_point = Scope("r", (x,), values=_values(keys.get("set", {}), mentioned))
+    one_point = Scope("r", (x,), values=_values(keys.get("set", {}), mentioned - {"r"} if "r" in keys else mentioned))
     parts: dict[str, Any] = {}
     if "r" in keys:
         parts["r"] = _positive(parse(keys["r"], one_point), "r")
@@ -117,6 +132,8 @@ def lower(keys: Mapping[str, Any]) -> Weight:
         others = keys.keys() & {"omega", "row", "column", "rate", "symmetrize", "then", "loops"}
         if others or parts.get("kernel") != KERNELS["indicator"](t):
             raise InputError("with a regularizer, the kernel must be 'indicator', and only its radius may be chosen.")
+    if "metric" in keys:
+        parts["metric"] = _metric(keys, replace(two_points, label="metric"))
     if circular := set(field_names(base)) & set(GRAPH_STATISTICS):
         raise InputError(
             f"{min(circular)}(x) is computed from the kernel's weights, so it cannot appear inside them. "
@@ -131,6 +148,8 @@ def lower(keys: Mapping[str, Any]) -> Weight:
     ignores_r = "r" in keys and "r" not in mentioned and bool(keys.keys() & {"weight", "bandwidth"})
     dimension = one_point.values.get("m", m)
     weight = Weight(expression, rate, statistics, "loops" in keys, dimension, parts, base, one_point, ignores_r)
+    if "h" in parameter_names(expression, rate):
+        raise InputError("t is already the distance in units of h, so leave h out, as in 'exp(-t^2)'.")
     if both := set(weight.parameters) & set(weight.fields):
         raise InputError(f"'{min(both)}' is used both as a parameter and as a field. Write {min(both)}(x), or rename.")
     return weight
@@ -147,7 +166,19 @@ def _refuse_rivals(keys: Mapping[str, Any]) -> None:
 def _values(settings: Mapping[str, str], mentioned: set[str]) -> dict[str, sp.Expr]:
     values = {}
     settable = {"m"} | {word for word in mentioned if word.isidentifier()}
-    settable -= {"t", "x", "y", "p", "pi", *POINT_STATISTICS, *GRAPH_STATISTICS, *KERNELS}
+    settable -= {
+        "t",
+        "x",
+        "y",
+        "p",
+        "pi",
+        "grad",
+        *FUNCTIONS,
+        *SYMMETRIZATIONS,
+        *POINT_STATISTICS,
+        *GRAPH_STATISTICS,
+        *KERNELS,
+    }
     for written, text in settings.items():
         name = GREEK.get(written, written)
         if name not in settable:
@@ -199,6 +230,18 @@ def _is_slope(expression: sp.Expr) -> bool:
         vectors = [factor for factor in expression.args if factor.has(grad)]
         return len(vectors) == 1 and _is_slope(vectors[0])
     return expression == 0 or isinstance(expression, grad)
+
+
+def _metric(keys: Mapping[str, Any], scope: Scope) -> sp.Expr:
+    if scope.values.get("m") not in (1, 2, 3):
+        raise InputError("a metric is worked out in flat space of dimension 1, 2 or 3. Give it, as in --set m=2.")
+    words = {token.text for key in _FORMULAS for token in tokenize(keys.get(key, ""), key)} & {*STATISTICS, "r"}
+    if (
+        others := (keys.keys() & {"weight", "r", "bandwidth", "d_r", "symmetrize", "then", "rate", "regularizer"})
+        | words
+    ):
+        raise InputError(f"a metric goes with a kernel and with factors in p and fields, not with {min(others)}.")
+    return parse(keys["metric"], replace(scope, axes=int(scope.values["m"])))
 
 
 def _symmetrization(text: str) -> str:

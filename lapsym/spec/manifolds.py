@@ -9,7 +9,7 @@ from lapsym.spec.parse import Scope, parse, parse_list
 
 MAX_DIMENSION = 5
 MAX_AMBIENT = 50
-NAMES = ("sphere", "unit-volume-sphere", "circle", "flat-torus", "torus")
+NAMES = ("sphere", "unit-volume-sphere", "circle", "flat-torus", "torus", "interval", "disc", "swiss-roll")
 _COORDINATES = sp.symbols("u v w u4 u5", real=True)
 _TURN = (sp.S.Zero, 2 * sp.pi)
 
@@ -84,8 +84,15 @@ def sphere_area(dimension: sp.Expr) -> sp.Expr:
 def _named(name: str, dimension: int) -> Manifold:
     if name not in NAMES:
         raise InputError(f"unknown manifold '{shorten(name)}'. {suggest(name, NAMES)} Or give a parametrisation.")
+    u, v = _COORDINATES[:2]
+    if name == "interval":
+        return Manifold(name, (u,), ((sp.S.Zero, sp.S.One),), (u,))
+    if name == "disc":
+        return Manifold(name, (u, v), ((sp.S.Zero, sp.S.One), _TURN), (u * sp.cos(v), u * sp.sin(v)))
+    if name == "swiss-roll":
+        ranges = ((3 * sp.pi / 2, 9 * sp.pi / 2), (sp.S.Zero, sp.Integer(21)))
+        return Manifold(name, (u, v), ranges, (u * sp.cos(u), v, u * sp.sin(u)))
     if name == "torus":
-        u, v = _COORDINATES[:2]
         ring = 2 + sp.cos(v)
         return Manifold(name, (u, v), (_TURN, _TURN), (ring * sp.cos(u), ring * sp.sin(u), sp.sin(v)))
     angles = _COORDINATES[: 1 if name == "circle" else dimension]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from lapsym.spec import symbols
 from lapsym.spec.errors import InputError, suggest
@@ -41,6 +42,8 @@ class Scope:
     macros: Mapping[str, sp.Expr] = field(default_factory=dict)
     # Where false, only the names in `values` exist.
     parameters: bool = True
+    # The number of components that the displacement has, where it may be used.
+    axes: int = 0
 
 
 def parse(text: str, scope: Scope) -> sp.Expr:
@@ -170,6 +173,8 @@ class _Parser:
         name = token.text
         if name == "grad":
             return self.gradient(token)
+        if name in ("mahalanobis", "dot"):
+            return self.displacement_form(token)
         if name not in _CALLABLE:
             return self.field_call(token)
         arguments = self.listing()
@@ -191,6 +196,23 @@ class _Parser:
         self.scope = outer
         self.close()
         return symbols.grad(argument)
+
+    def displacement_form(self, token: Token) -> sp.Expr:
+        """zᵀA⁻¹z for a symmetric matrix field with entries A11, A12, ..., or b·z for a vector field."""
+        if not self.scope.axes:
+            raise self.error(token, f"{token.text}(...) belongs in 'metric'.")
+        call, z = self.atom(), sp.Matrix(symbols.displacement(self.scope.axes))
+        self.close()
+        if not isinstance(call, AppliedUndef) or call.name in ("p", *STATISTICS):
+            raise self.error(token, f"{token.text} takes the name of a field at a point, as in {token.text}(A(x)).")
+
+        def entry(*indices: int) -> sp.Expr:
+            return symbols.field(call.name + "".join(str(index + 1) for index in sorted(indices)), call.args[0])
+
+        if token.text == "dot":
+            return z.dot([entry(axis) for axis in range(len(z))])
+        matrix = sp.Matrix(len(z), len(z), entry)
+        return z.dot(matrix.adjugate() * z) / matrix.det(method="laplace")
 
     def field_call(self, token: Token) -> sp.Expr:
         name, argument = token.text, self.token

@@ -1,5 +1,6 @@
 """The atoms of the language: points, distance, dimension, fields, parameters, steps and gradients."""
 
+from functools import cache
 from typing import Any
 
 import sympy as sp
@@ -75,6 +76,21 @@ class grad(sp.Function):
         return None
 
 
+class partial(grad):
+    """The derivative of a field along one axis of flat space, counted from 1."""
+
+    nargs = 2
+
+    @classmethod
+    def eval(cls, argument: sp.Expr, axis: sp.Expr) -> None:  # type: ignore[override]
+        return None
+
+
+def displacement(dimension: int) -> list[sp.Symbol]:
+    """The components of (y − x)/h."""
+    return [parameter(f"z{axis + 1}") for axis in range(dimension)]
+
+
 def field_names(*expressions: sp.Expr) -> list[str]:
     calls = {call for expression in expressions for call in expression.atoms(AppliedUndef)}
     return sorted({call.name for call in calls} - {"grad"})
@@ -100,6 +116,7 @@ def transposed(expression: sp.Expr) -> sp.Expr:
 def without_assumptions(expression: sp.Expr) -> sp.Expr:
     """The same formula in the symbols that a user gets from ``Symbol("m")`` or ``sympify``."""
 
+    @cache
     def rebuild(node: Any) -> Any:
         if node.is_Symbol:
             return sp.Symbol(node.name)
@@ -108,6 +125,8 @@ def without_assumptions(expression: sp.Expr) -> sp.Expr:
             return sp.Function(node.func.__name__)(*arguments)
         if isinstance(node, Step):
             return node.func(*arguments).as_piecewise()
+        if isinstance(node, sp.Derivative):
+            return sp.Derivative(*arguments)
         if isinstance(node, sp.Integral):
             return sp.Integral(*arguments)
         return node.func(*arguments) if arguments else node

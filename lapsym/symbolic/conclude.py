@@ -17,8 +17,7 @@ from lapsym.typeset.document import Plain, Sentence
 from lapsym.typeset.formula import formula_text
 
 
-def derive_weight(construction: Construction) -> Limit:
-    derivation = run_engine(construction.lowered)
+def conclude(construction: Construction, derivation: Derivation) -> Limit:
     statistics = derivation.statistics
     findings = Findings(
         operator=derivation.operator,
@@ -65,10 +64,12 @@ def _reasons_to_be_formal(derivation: Derivation) -> tuple[Sentence, ...]:
             term.regularity.tail_order is not None for term in terms
         ),
         "some weights are negative, so $P$ is no random walk": any(term.signed for term in terms),
-        "a row's weight rests on too few neighbours for the pointwise condition to hold at any $k$. The powers of $p$ "
-        "follow from how the graph scales. The constants depend on $k$, and are those of a mean-field approximation": bool(
-            kinds & set(FIXED_K_STATISTICS)
+        "the weights may be negative for some values of the parameters, and $P$ is then no random walk": any(
+            term.signed is None for term in terms
         ),
+        "a row's weight rests on too few neighbours for the pointwise condition to hold at any $k$. The powers of "
+        "$p$ follow from how the graph scales. The constants depend on $k$, and are those of a mean-field "
+        "approximation": bool(kinds & set(FIXED_K_STATISTICS)),
         "it assumes that a statistic which solves an equation converges, with its slope, to the solution of the "
         "limiting equation": bool(kinds & {"sinkhorn", "perplexity_sigma"}),
     }
@@ -111,7 +112,9 @@ def _notes(construction: Construction, derivation: Derivation) -> tuple[Sentence
         if weight.kinds & set(NEIGHBOUR_STATISTICS):
             notes.append((f"The constant in the speed {depends} on $k$ in the limit.",))
     for name in weight.fields:
-        if len(name) > 2 and (hint := suggest(name, STATISTICS)).startswith("Did"):
+        if len(name) > 2 and (
+            hint := suggest(name, [known for known in STATISTICS if known[0] == name[0].lower()])
+        ).startswith("Did"):
             notes.append((Plain(f"'{name}' was read as an arbitrary field. {hint}"),))
     if weight.ignores_r:
         notes.append(("No formula mentions $r(x)$ or $r(y)$, so the $r$ that was given plays no part.",))

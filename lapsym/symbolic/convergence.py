@@ -31,7 +31,14 @@ def check_convergence(pieces: Pieces, dimension: sp.Expr, signs: Signs) -> Regul
         for point, side in _singular_points(piece, signs):
             near = piece.value.xreplace({t: point * (1 + side / t) if point != 0 else 1 / t})
             allowed = dimension if point == 0 else sp.S.One
-            power = _require_below(near, allowed, piece, f"the row sum diverges at t = {formula_text(point)}", signs)
+            power = _require_below(
+                near,
+                allowed,
+                piece,
+                f"the row sum diverges at t = {formula_text(point)}",
+                signs,
+                not point.free_symbols - {x},
+            )
             bounded &= signs.known(power) in (0, -1) and not (power == 0 and near.has(sp.log))
         if piece.high is sp.oo:
             power = _require_below(piece.value, -dimension - 2, piece, "the second moment diverges", signs)
@@ -47,14 +54,19 @@ def takes_negative_values(pieces: Pieces) -> bool | None:
     return None if parameters and (negative or not all(symbol.is_positive for symbol in parameters)) else negative
 
 
-def _require_below(function: sp.Expr, bound: sp.Expr, piece: Piece, failure: str, signs: Signs) -> sp.Expr:
+def _require_below(
+    function: sp.Expr, bound: sp.Expr, piece: Piece, failure: str, signs: Signs, surely_there: bool = True
+) -> sp.Expr:
     power, shown = growth(function, signs), shorten(formula_text(piece.value))
     if power is not None and (power is -sp.oo or (power is not sp.oo and signs.assume_positive(bound - power))):
         return power
     # A logarithm decides the borderline case, a switch leaves only an upper bound, and a piece may be empty.
-    doubtful = piece.high is not sp.oo and signs.known(piece.high - piece.low) != 1
+    doubtful = not surely_there or (piece.high is not sp.oo and signs.known(piece.high - piece.low) != 1)
     if power is None or doubtful or function.has(Step, sp.Max, sp.Min) or (power == bound and function.has(sp.log)):
-        raise UnsupportedError(f"cannot tell whether {failure} for {shown}. A cut-off such as (t < 5) may settle it.")
+        raise UnsupportedError(
+            f"cannot tell whether {failure} for {shown}. A cut-off such as (t < 5), "
+            "or values for the parameters, may settle it."
+        )
     mend = "The weight must fall faster than t^−(m+2), or have a cut-off such as (t < 1)."
     raise NoLimitError(f"{failure} for {shown}. {mend if 'second' in failure else 'Make the weight bounded there.'}")
 

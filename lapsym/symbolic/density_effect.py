@@ -28,6 +28,12 @@ def density_effect(log_q_slope: sp.Expr, signs: Signs) -> Sentence:
         return (opening, *joined(cases), ".")
     if exponent.has(sp.Integral, sp.lowergamma, sp.Heaviside):
         return (opening + "drifts towards dense regions where $q$ grows with $p$, and away from them where it falls.",)
+    if exponent.is_nonnegative or exponent.is_nonpositive:
+        return (
+            f"{opening}{_EFFECTS[1 if exponent.is_nonnegative else -1]}, unless ",
+            sp.Eq(exponent, 0, evaluate=False),
+            ".",
+        )
     word = "where" if exponent.has(x) else "when"
     towards, away = positive_condition(exponent, signs), positive_condition(-exponent, signs)
     return (f"{opening}{_EFFECTS[1]} {word} ", towards, f", and away from them {word} ", away, ".")

@@ -1,17 +1,19 @@
 """Run the engine on a construction, and keep everything that it computed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
-from lapsym.spec.errors import InputError, shorten
+from lapsym.spec.errors import InputError, UnsupportedError, shorten
 from lapsym.spec.lower import Statistic, Weight
-from lapsym.spec.symbols import on_diagonal
+from lapsym.spec.symbols import k, on_diagonal
 from lapsym.symbolic.expand import Expansion
 from lapsym.symbolic.operator import Operator, operator_from_moments
-from lapsym.symbolic.signs import NeedsPositive, Signs, positive_twins
+from lapsym.symbolic.signs import NeedsPositive, Signs, positive_twins, seam_condition
 from lapsym.symbolic.statistics import Statistics
+from lapsym.symbolic.tidy import varying_part
 from lapsym.typeset.formula import formula_text
 
 
@@ -22,6 +24,8 @@ class Derivation:
     expansion: Expansion
     operator: Operator
     conditions: tuple[sp.Rel, ...]
+    # Gives an expression the positive parameters that the derivation came to need.
+    typed: Callable[[sp.Expr], sp.Expr]
 
 
 def run_engine(weight: Weight) -> Derivation:
@@ -57,5 +61,11 @@ def _attempt(weight: Weight, twins: dict[sp.Symbol, sp.Symbol]) -> Derivation:
         expansion.terms_spread,
         first.radius if as_written else None,
     )
+    if not statistics.constants and sp.Tuple(operator.log_q_slope, varying_part(operator.speed)).has(k):
+        raise UnsupportedError("rowsum(x) grows like k, so this weight keeps changing shape as n grows. Use degree(x).")
+    # Where two branches of a max are equal, the formula for either side does not hold.
+    seams = dict.fromkeys(
+        seam_condition(step.args[0], signs) for step in sorted(operator.log_q_slope.atoms(sp.Heaviside), key=str)
+    )
     positives = [sp.Gt(symbol, 0, evaluate=False) for symbol in sorted(twins.values(), key=str)]
-    return Derivation(weight, statistics, expansion, operator, (*positives, *signs.conditions))
+    return Derivation(weight, statistics, expansion, operator, (*positives, *signs.conditions, *seams), typed)

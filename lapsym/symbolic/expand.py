@@ -1,5 +1,6 @@
 """The engine: the moments of one step of the walk, for any isotropic weight."""
 
+import math
 from dataclasses import dataclass
 
 import sympy as sp
@@ -10,12 +11,12 @@ from lapsym.symbolic import ball
 from lapsym.symbolic.convergence import Regularity, check_convergence, takes_negative_values
 from lapsym.symbolic.moments import radial_moment
 from lapsym.symbolic.pieces import split
-from lapsym.symbolic.probe import approximate
+from lapsym.symbolic.probe import value_of
 from lapsym.symbolic.shape import moment_slope
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.slopes import Slope, collected, slope
 from lapsym.symbolic.terms import Term, as_terms
-from lapsym.symbolic.tidy import tidy
+from lapsym.symbolic.tidy import tidy, varying_part
 from lapsym.typeset.formula import formula_text
 
 
@@ -70,6 +71,8 @@ def expand(
     if weight == 0 or not any(term.kernel for term in terms):
         raise InputError("the weight is zero at every distance t > 0, so the graph has no edges.")
     expanded = tuple(_expand_term(term, core, dimension, signs) for term in terms if term.kernel)
+    # A factor at one end must not pass through zero, even if the other end's cancels it at y = x.
+    signs.assume_positive(varying_part(factor.as_independent(y, as_Add=False)[0]))
     height, factor_slope = tidy(on_diagonal(factor)), _log_slope(factor)
     masses, spreads = (_moments(expanded, order, dimension) for order in (0, 2))
     mass, spread = tidy(sp.Add(*masses)), tidy(sp.Add(*spreads))
@@ -121,6 +124,8 @@ def _expand_term(term: Term, core: sp.Expr, dimension: sp.Expr, signs: Signs) ->
     pieces = tuple(piece for part in parts for piece in part.kernel)
     if not pieces:
         raise UnsupportedError(f"{shorten(formula_text(core))} vanishes at y = x, so the row sums are of lower order.")
+    if len(pieces) == 1 and pieces[0].high is not sp.oo and not (pieces[0].high - pieces[0].low).has(x):
+        signs.assume_positive(pieces[0].high - pieces[0].low)
     regularity = check_convergence(pieces, dimension, signs)
     zeroth, second = (
         tidy(
@@ -163,8 +168,8 @@ def _require_positive(
             return signs.assume_positive(height)
         total = tidy(height * moment)
         constant, varying = total.as_independent(x, as_Add=False)
-        if constant.has(sp.Integral) and not constant.free_symbols:
-            total = sp.sign(sp.Float(approximate(constant, {}))) * varying
+        if constant.has(sp.Integral) and not constant.free_symbols and math.isfinite(value_of(constant)):
+            total = sp.sign(sp.Float(value_of(constant))) * varying
         return signs.assume_positive(total)
 
     if not is_positive(mass):

@@ -1,6 +1,8 @@
 """The answer: the operator that a graph's Laplacians converge to."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -8,7 +10,7 @@ import sympy as sp
 from lapsym.spec.construction import Construction
 from lapsym.spec.symbols import k, without_assumptions, x
 from lapsym.symbolic.operator import Operator
-from lapsym.symbolic.probe import approximate
+from lapsym.symbolic.probe import value_of
 from lapsym.symbolic.tidy import tidy
 from lapsym.typeset.document import Block, Bullets, Document, Equation, Plain, Section, Sentence, joined, say
 from lapsym.typeset.printable import Printable
@@ -51,6 +53,31 @@ class Limit(Printable):
     findings: Findings
     setting: tuple[Section, ...]
     steps: tuple[Section, ...]
+    # Further results, as blocks of the report and by name.
+    addenda: tuple[Block, ...] = ()
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    def extended(
+        self,
+        steps: tuple[Section, ...],
+        result: tuple[Block, ...],
+        notes: tuple[Sentence, ...],
+        extras: Mapping[str, Any],
+    ) -> "Limit":
+        findings = replace(self.findings, notes=(*self.findings.notes, *notes))
+        return Limit(
+            self.construction,
+            findings,
+            self.setting,
+            (*self.steps, *steps),
+            (*self.addenda, *result),
+            {**self.extras, **extras},
+        )
+
+    @property
+    def correction(self) -> sp.Expr | None:
+        """With ``order=2``, the B of the next term: a polynomial in ``Delta``, or applied to ``f``."""
+        return self.extras.get("correction")
 
     @property
     def q(self) -> sp.Expr | None:
@@ -59,7 +86,7 @@ class Limit(Printable):
         return None if q is None else without_assumptions(q)
 
     @property
-    def speed(self) -> sp.Expr:
+    def speed(self) -> sp.Expr | None:
         return without_assumptions(self.findings.operator.speed)
 
     @property
@@ -119,6 +146,7 @@ class Limit(Printable):
             "format": 1,
             "construction": self.construction.to_dict(),
             **{key: sympifiable(getattr(self, key)) for key in formulas},
+            **{key: sympifiable(value) if isinstance(value, sp.Basic) else value for key, value in self.extras.items()},
             "conditions": self.conditions,
             "density_effect": self.density_effect,
             "status": self.status,
@@ -151,6 +179,11 @@ class Limit(Printable):
             Equation("−L_n f/h^2 →", self.short(operator.speed), conjugated),
         ]
 
+    def _definitions(self) -> list[Block]:
+        lines = [Equation("=", value, _decimal(value), subject=name) for value, name in self.findings.names]
+        lines += [Equation("", rule) for _, rule in self.findings.constants]
+        return [say("The constants are given by"), *lines] if lines else []
+
     def _result(self) -> tuple[Block, ...]:
         findings, operator = self.findings, self.findings.operator
         if operator.q is None:
@@ -159,8 +192,6 @@ class Limit(Printable):
         else:
             opening, shape = say("With $Δ_q f = Δf + ∇log q·∇f$,"), Equation("q =", self.short(operator.q))
         values = [Equation("speed =", self.short(operator.speed)), Equation("degree =", self.short(findings.degree))]
-        definitions = [Equation("=", value, _decimal(value), subject=name) for value, name in findings.names]
-        definitions += [Equation("", rule) for _, rule in findings.constants]
         conditions = joined([*(part for rate in findings.rates for part in rate), *findings.requirements])
         status = findings.formal or (("The convergence theorem covers this construction.",),)
         remarks = [
@@ -174,13 +205,13 @@ class Limit(Printable):
             opening,
             shape,
             *values,
-            *([say("The constants are given by")] if definitions else []),
-            *definitions,
+            *self._definitions(),
             say("The three Laplacians converge as"),
             *self._laplacians(),
+            *self.addenda,
             Bullets(tuple(remarks)),
         )
 
 
 def _decimal(constant: sp.Expr) -> str:
-    return "" if constant.free_symbols else f"≈ {approximate(constant, {}):.9g}"
+    return "" if constant.free_symbols or math.isnan(value_of(constant)) else f"≈ {value_of(constant):.9g}"

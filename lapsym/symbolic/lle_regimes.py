@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from itertools import product
 
-import mpmath
 import sympy as sp
 
 from lapsym.spec.errors import InputError
@@ -84,6 +83,9 @@ def _factor(curvatures: list, dimension: sp.Expr, everywhere: bool = False) -> l
 
 def _curvatures(manifold: Manifold) -> list[tuple[list[float], float, list[float]]]:
     """On a grid of midpoints: the coordinates, the volume of the cell, and the principal curvatures."""
+    # Only here, so that a plain derivation does not load it.
+    import numpy as np
+
     nodes, operator, element = _NODES.get(manifold.dimension, 4), manifold.shape_operator, manifold.volume_element
     axes = [
         [float(low + (high - low) * (index + 0.5) / nodes) for index in range(nodes)] for low, high in manifold.ranges
@@ -95,8 +97,8 @@ def _curvatures(manifold: Manifold) -> list[tuple[list[float], float, list[float
         values = dict(zip(manifold.coordinates, point, strict=True))
         for name, part in parts:
             values[name] = approximate(part, values)
-        entries = mpmath.matrix([[approximate(entry, values) for entry in row] for row in matrix.tolist()])
-        scaled = sorted(float(value.real) for value in mpmath.eig(entries)[0])
+        entries = [[approximate(entry, values) for entry in row] for row in matrix.tolist()]
+        scaled = sorted(np.linalg.eigvals(entries).real.tolist())
         length = math.sqrt(max(sum(scaled), 0))
         found.append(
             (

@@ -17,7 +17,7 @@ def exponential_of_potential(vectors: tuple[sp.Expr, ...], guess: sp.Expr) -> sp
     q, remainder = sp.S.One, sp.S.Zero
     for vector in vectors:
         factor, rest = _integrate_logarithms(vector)
-        if rest != 0 and is_zero(in_basic_fields(vector - gradient_of(guess) / guess)):
+        if (rest != 0 or sp.count_ops(factor) > 20) and is_zero(in_basic_fields(vector - gradient_of(guess) / guess)):
             factor, rest = guess, sp.S.Zero
         q, remainder = q * factor, remainder + rest
     factor = _integrate_along_axes(remainder) if remainder != 0 else sp.S.One

@@ -4,6 +4,7 @@ import math
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import mpmath
@@ -11,6 +12,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from lapsym.spec.symbols import AtMost, Below, grad
+from lapsym.symbolic.adaptive import integrate_adaptively
 
 Result = TypeVar("Result")
 
@@ -39,14 +41,15 @@ _FUNCTIONS: dict[Any, Callable[..., float]] = {
 
 
 def approximate(expression: Any, values: Mapping[sp.Expr, float]) -> float:
-    """The value, or NaN where there is none."""
+    """The value, or NaN where there is none. Integrals get a quick rule that is no good for a reported number."""
     if expression in values:
         return values[expression]
     if isinstance(expression, sp.Integral):
-        variable, low, high = expression.limits[0]
+        *others, (variable, low, high) = expression.limits
+        inner = expression.func(expression.function, *others) if others else expression.function
 
         def integrand(point: float) -> float:
-            value = approximate(expression.function, {**values, variable: point})
+            value = approximate(inner, {**values, variable: point})
             # The rule's outermost nodes round onto the ends, where a formula may be 0/0.
             return 0.0 if math.isnan(value) else value
 
@@ -58,6 +61,23 @@ def approximate(expression: Any, values: Mapping[sp.Expr, float]) -> float:
         return float(_FUNCTIONS[expression.func](*(approximate(argument, values) for argument in expression.args)))
     except (ArithmeticError, ValueError, TypeError):
         return math.nan
+
+
+@lru_cache(maxsize=256)
+def value_of(constant: sp.Expr) -> float:
+    """The value of an expression with no unknowns, with each integral taken carefully."""
+    found = {}
+    for integral in constant.atoms(sp.Integral):
+        # A double integral would take minutes this way, and gets the quick rule.
+        if not integral.free_symbols and len(integral.limits) == 1 and not integral.function.has(sp.Integral):
+            variable, low, high = integral.limits[0]
+            function = partial(_at, integral.function, variable)
+            found[integral] = integrate_adaptively(function, approximate(low, {}), approximate(high, {}))
+    return approximate(constant, found)
+
+
+def _at(function: sp.Expr, variable: sp.Symbol, point: float) -> float:
+    return approximate(function, {variable: point})
 
 
 def random_points(expression: sp.Expr, count: int) -> Iterator[dict[sp.Expr, float]]:
@@ -90,7 +110,7 @@ class _OverBudget(BaseException):
     """Not an Exception, so that no handler inside SymPy swallows it."""
 
 
-def within_budget(task: Callable[[], Result], calls: int = 1_500_000) -> Result | None:
+def within_budget(task: Callable[[], Result], calls: int = 1_500_000, keep_errors: bool = False) -> Result | None:
     """Run a SymPy routine that may never end. Counting calls, not seconds, gives every machine the same outcome."""
 
     def count(*_: object) -> None:
@@ -103,7 +123,11 @@ def within_budget(task: Callable[[], Result], calls: int = 1_500_000) -> Result 
     sys.settrace(count)
     try:
         return task()
-    except (_OverBudget, Exception):
+    except _OverBudget:
+        return None
+    except Exception:
+        if keep_errors:
+            raise
         return None
     finally:
         sys.settrace(earlier)

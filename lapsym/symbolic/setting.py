@@ -46,7 +46,17 @@ def assumptions(weight: Weight, conditions: tuple[sp.Rel, ...]) -> tuple[Sentenc
         ("The function $f$ is smooth. Gradients and the Laplace–Beltrami operator $Δ$ are those of the manifold.",),
     ]
     if arbitrary := [field(name) for name in weight.fields if name != "p"]:
-        items.append((*joined(arbitrary), " may be any smooth positive field" + ("s." if arbitrary[1:] else ".")))
+        items.append(
+            (
+                *joined(arbitrary),
+                " may be any smooth "
+                + (
+                    "fields that keep $Q$ positive definite."
+                    if "metric" in weight.parts
+                    else "positive field" + ("s." if arbitrary[1:] else ".")
+                ),
+            )
+        )
     if weight.kinds & set(NEIGHBOUR_STATISTICS):
         items.append(("The scale is $h = (k/(n V_m))^{1/m}$, where $V_m$ is the volume of the unit ball.",))
     if values := [
@@ -75,6 +85,11 @@ def _definition(weight: Weight) -> list[Block]:
         blocks += [Equation(f"W(x, y) = {scaled} F(t, x, y)"), Equation("F(t, x, y) =", parts["weight"], points=True)]
     else:
         blocks.append(Equation(f"{name}(x, y) =", parts["weight"], points=True))
+    if "metric" in parts:
+        blocks += [
+            say("Space is flat. With the displacement $z = (y − x)/h$, the distance $t$ is replaced by the root of"),
+            Equation("Q =", parts["metric"], points=True),
+        ]
     if "regularizer" in parts:
         blocks += [
             say(

@@ -105,3 +105,10 @@ def positive_condition(expression: sp.Expr, signs: Signs) -> sp.Rel:
         if slope.is_Rational:
             return sp.Rel(symbol, tidy_exponent(-constant / slope), ">" if slope > 0 else "<", evaluate=False)
     return sp.Gt(positive, 0, evaluate=False)
+
+
+def seam_condition(gap: sp.Expr, signs: Signs) -> sp.Rel:
+    """`gap ≠ 0`, written the same way for either sign."""
+    relation = positive_condition(-gap if gap.could_extract_minus_sign() else gap, signs)
+    constant, rest = relation.lhs.as_coeff_Add()
+    return sp.Ne(rest, relation.rhs - constant, evaluate=False)

@@ -141,4 +141,11 @@ def _slope_of_choice(function: sp.Expr, slopes: list[sp.Expr]) -> sp.Expr:
         value = (sp.Max if sign > 0 else sp.Min)(first[0], second[0])
         return value, sp.Heaviside(gap) * first[1] + sp.Heaviside(-gap) * second[1]
 
-    return reduce(choose, branches)[1]
+    # Branches that tie at y = x meet first, or their kink would be lost behind a third.
+    ties: list[list[tuple[sp.Expr, sp.Expr]]] = []
+    for branch in branches:
+        group = next((group for group in ties if is_zero(group[0][0] - branch[0])), None)
+        if group is None:
+            ties.append(group := [])
+        group.append(branch)
+    return reduce(choose, [reduce(choose, group) for group in ties])[1]

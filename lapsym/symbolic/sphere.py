@@ -1,6 +1,8 @@
 """Averages over the unit sphere in R^m, for symbolic m."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import sympy as sp
 
@@ -35,3 +37,43 @@ def sphere_mean(polynomial: sp.Expr, components: Sequence[sp.Symbol], dimension:
         exponents = [int(monomial.as_coeff_exponent(component)[1]) for component in components]
         total += coefficient * tidy(monomial_integral(exponents, dimension) / monomial_integral([], dimension))
     return total
+
+
+@cache
+def chi_moment(power: int, dimension: int) -> sp.Expr:
+    """The mean of |z|^power for a standard Gaussian. A Gaussian mean over this is the mean over the sphere."""
+    gaussian = (Piece(sp.S.Zero, sp.oo, sp.exp(-(t**2) / 2)),)
+    return tidy(
+        radial_moment(gaussian, sp.Integer(dimension + power), Signs())
+        / radial_moment(gaussian, sp.Integer(dimension), Signs())
+    )
+
+
+def gaussian_mean(
+    exponents: tuple[int, ...], covariance: Sequence[Sequence[Any]], normal: Sequence[Any] | None = None
+) -> Any:
+    """The mean of a monomial of any order, by Stein's identity E[zᵢ P] = Σ covarianceᵢⱼ E[∂ⱼP].
+
+    With a unit `normal`, it is the mean of the monomial times the sign of z's component along it, over √(2/π).
+    """
+    if not any(exponents):
+        return 0 if normal else 1
+    first = next(index for index, exponent in enumerate(exponents) if exponent)
+    rest = _lowered(exponents, first)
+    total = sum(
+        count * covariance[first][index] * gaussian_mean(_lowered(rest, index), covariance, normal)
+        for index, count in enumerate(rest)
+        if count and covariance[first][index] != 0
+    )
+    if normal:
+        # The sign's derivative sits on the plane at right angles to the normal.
+        within = [
+            [entry - row * column for entry, column in zip(line, normal, strict=True)]
+            for line, row in zip(covariance, normal, strict=True)
+        ]
+        total += normal[first] * gaussian_mean(rest, within)
+    return total
+
+
+def _lowered(exponents: tuple[int, ...], index: int) -> tuple[int, ...]:
+    return (*exponents[:index], exponents[index] - 1, *exponents[index + 1 :])

@@ -12,7 +12,7 @@ from lapsym.spec.vocabulary import KERNELS
 from lapsym.symbolic import ball
 from lapsym.symbolic.expand import Expansion, expand
 from lapsym.symbolic.moments import radial_moment
-from lapsym.symbolic.pieces import crossing, split
+from lapsym.symbolic.pieces import split
 from lapsym.symbolic.signs import Signs
 from lapsym.symbolic.terms import as_terms
 from lapsym.symbolic.tidy import tidy
@@ -68,9 +68,9 @@ class Statistics:
 
     def solve(self, left: sp.Expr, right: sp.Expr) -> tuple[sp.Eq, sp.Expr]:
         coefficient, power = tidy(left).as_independent(_unknown, as_Add=False)
-        found = crossing(power.xreplace({_unknown: t}), right / coefficient, self.signs)
-        assert found is not None
-        return sp.Eq(left, right, evaluate=False), found[0]
+        base, exponent = power.as_base_exp()
+        assert base == _unknown
+        return sp.Eq(left, right, evaluate=False), (right / coefficient) ** (1 / exponent)
 
 
 Outcome = tuple[str, sp.Eq | None, sp.Expr]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from lapsym.commands.audit import audit
-from lapsym.commands.derive import derive
-from lapsym.commands.source import Source
+from lapsym.commands.source import Source, resolve
 from lapsym.commands.verify import verify
 from lapsym.spec.unparse import Formula
+from lapsym.symbolic.dispatch import derive_isotropic
 from lapsym.symbolic.equality import equal, proportional
 from lapsym.typeset.formula import formula_text
 from lapsym.verification.prediction import read_claim
@@ -48,7 +48,7 @@ def assert_limit(
     >>> assert_limit("knn-corrected", q="p", speed="p^(-2/m)/(2*(m + 2))")
     """
     __tracebackhide__ = True
-    limit = derive(construction, **keys)
+    limit = derive_isotropic(resolve(construction, keys), "assert_limit")
     operator = limit.findings.operator
     for name, claim, derived in (("q", q, operator.q), ("speed", speed, operator.speed)):
         if claim is None:

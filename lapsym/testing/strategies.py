@@ -81,6 +81,15 @@ def slopes() -> Texts:
     return slope | _filled("{}, {}", slope, st.just("0") | slope)
 
 
+def metrics() -> Texts:
+    """Values of `metric`: quadratic forms at either point or both, scaled by a field, with or without a drift."""
+    form = st.sampled_from(["mahalanobis(A(x))", "mahalanobis(A(y))"]) | _filled(
+        "(z1^2*{} + mahalanobis(A(x)))", fields().map(_at_y)
+    )
+    mixed = form | _filled("({} + {}*{})", form, _tenths(2, 15), form)
+    return mixed | _filled("{} + {}*h*dot(b(x))", mixed, _tenths(-10, 10))
+
+
 def symmetrizations() -> Texts:
     return st.sampled_from(list(SYMMETRIZATIONS))
 
@@ -137,6 +146,9 @@ def general_constructions(
 ) -> Construction:
     """Any weight, perhaps symmetrised, with loops, separate row and column factors, and normalisations in sequence."""
     keys: dict[str, Any] = {"weight": draw(weights), "symmetrize": draw(symmetrizations), "loops": draw(st.booleans())}
+    if keys["symmetrize"] == "fuzzy":
+        # A fuzzy union of large weights is negative.
+        keys["weight"] = f"({keys['weight']})/5"
     for key in draw(st.sets(st.sampled_from(["omega", "row", "column"]), max_size=2).map(sorted)):
         keys[key] = draw(factors)
     steps = st.sampled_from(["mean", "1/degree(x)", "(degree(x)*degree(y))^(-1/2)"])

@@ -11,7 +11,7 @@ from lapsym.spec.symbols import Step
 from lapsym.typeset.notation import name_latex, name_text, notation_latex, notation_text
 
 _SYMBOLS = {sp.pi: "π", sp.oo: "∞", sp.E: "e"}
-_RELATIONS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "="}
+_RELATIONS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "=", "!=": "≠"}
 _FUNCTIONS = {"gamma": "Γ", "lowergamma": "γ", "Max": "max", "Min": "min"}
 
 
@@ -30,7 +30,7 @@ def _has_y(expression: sp.Basic) -> bool:
 
 
 def _is_gradient(node: Any) -> bool:
-    return bool(node.is_Function) and node.func.__name__ == "grad"
+    return bool(node.is_Function) and node.func.__name__ in ("grad", "partial")
 
 
 def _is_field(node: Any) -> bool:
@@ -45,7 +45,7 @@ def _is_negative(term: sp.Expr) -> bool:
 def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     """Constants, then p, other fields and r, then sums and functions, and vectors and cut-offs last."""
     base = factor.as_base_exp()[0]
-    if isinstance(base, Step | sp.Piecewise | sp.Heaviside) or "∇" in formula_text(base):
+    if isinstance(base, Step | sp.Piecewise | sp.Heaviside) or bool({"∇", "∂"} & set(formula_text(base))):
         rank = 9
     elif _is_field(base):
         rank = {"p": 4, "r": 6}.get(base.name, 5)
@@ -114,7 +114,7 @@ class _Writer:
         above, below = [(sp.Integer(abs(number.p)), sp.S.One)], [(sp.Integer(number.q), sp.S.One)]
         for factor in sorted(sp.Mul.make_args(rest), key=_factor_order):
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-            if exponent.is_Rational and exponent < 0:
+            if exponent.is_Rational and exponent < 0 and (exponent.is_Integer or not _is_field(base)):
                 below.append((base, -exponent))
             else:
                 above.append((base, exponent))
@@ -174,6 +174,8 @@ class _Writer:
         inline = replace(self, compact=self.compact or (self.latex and isinstance(node, sp.gamma | sp.lowergamma)))
         ordered = sorted(node.args, key=formula_text) if isinstance(node, sp.Max | sp.Min) else node.args
         arguments = ", ".join(map(inline.write, ordered))
+        if _is_gradient(node) and len(node.args) == 2:
+            return self.mark(f"∂_{node.args[1]}") + " " * self.latex + self.write(node.args[0])
         if _is_gradient(node):
             return self.mark("∇") + (arguments if _is_field(node.args[0]) else self.bracket(arguments))
         if _is_field(node):

@@ -14,6 +14,7 @@ _COMMANDS = {letter: f"\\{name} " for letter, name in GREEK.items()} | {
     "∞": r"\infty ",
     "→": r"\to ",
     "≤": r"\le ",
+    "≠": r"\ne ",
     "≥": r"\ge ",
     "≪": r"\ll ",
     "≫": r"\gg ",
@@ -65,8 +66,13 @@ def notation_latex(source: str) -> str:
     return "".join(_COMMANDS.get(character, character) for character in source)
 
 
+def _with_subscript(name: str) -> str:
+    """A12 is set as A_12."""
+    return re.sub(r"^([A-Za-z])(\d+)$", r"\1_\2", name)
+
+
 def name_text(name: str) -> str:
-    stem, _, index = name.partition("_")
+    stem, _, index = _with_subscript(name).partition("_")
     if index.isdigit():
         return _LETTERS.get(stem, stem) + index.translate(_SUBSCRIPTS)
     return _LETTERS[stem] + name[len(stem) :] if stem in _LETTERS else name
@@ -74,6 +80,7 @@ def name_text(name: str) -> str:
 
 def name_latex(name: str) -> str:
     """A parameter's or field's name. The language allows only letters, digits and underscores in one."""
+    name = _with_subscript(name)
     stem, _, index = name.partition("_")
     short = stem in _LETTERS or len(stem) == 1
     if short and (stem == name or index.isdigit() or (len(index) == 1 and index.isalpha())):

@@ -7,15 +7,15 @@ import numpy as np
 from lapsym.numeric.compile import Array
 from lapsym.numeric.continuum import Continuum
 from lapsym.numeric.space import ChartFunction, Space
-from lapsym.verification.calculus import Jet
+from lapsym.verification.calculus import Jet, Slopes
 from lapsym.verification.check import Check, Rung
 from lapsym.verification.prediction import Prediction, Vector
+from lapsym.verification.replicate import expected_at
 from lapsym.verification.trial import Trial
 
 SMOOTH_TOLERANCE, ROUGH_TOLERANCE = 1e-6, 1e-4
 UNIFORM = "a uniform density cannot tell one power of p from another; use a --density such as 'exp(x1)'"
 _HALVINGS = 5
-_POINTS, _ATTEMPTS = 2, 6
 _LAPLACIANS = ("L_rw f", "L_u f", "L_n f")
 
 
@@ -49,25 +49,24 @@ def check_by_quadrature(trial: Trial, prediction: Prediction) -> tuple[list[Chec
 
     # Whether a point is used depends on how well its own extrapolation settled, never on whether it agrees.
     points: list[_AtPoint] = []
-    for centre in _centres(trial.space):
-        points = sorted([*points, _compare_at(trial, prediction, centre)], key=unsettled)[:_POINTS]
-        if len(points) == _POINTS and unsettled(points[-1]) < 0.5:
-            break
+    for candidates in _centres(trial, prediction):
+        tried: list[_AtPoint] = []
+        for centre in candidates:
+            tried.append(_compare_at(trial, prediction, centre))
+            if unsettled(tried[-1]) < 0.5:
+                break
+        points.append(min(tried, key=unsettled))
     checks = []
     for name, tolerance in tolerances.items():
         worst = max((point.comparisons[name] for point in points), key=lambda found: found.error)
         # Below a quarter of the tolerance, rounding in the prediction itself may show.
         margin = max(tolerance / 4, *(point.comparisons[name].uncertainty for point in points))
-        blind = UNIFORM if name in ("q", "diffusion") and is_uniform(trial.space, 1e-2) else ""
+        blind = UNIFORM if name in ("q", "diffusion") and trial.space.contrast < 1e-2 else ""
         low, high = worst.error - margin, worst.error + margin
         checks.append(
             Check("quadrature", trial.dimension, name, 0, worst.error, low, high, tolerance, worst.ladder, blind)
         )
     return checks, _supported(points, trial)
-
-
-def is_uniform(space: Space, spread: float) -> bool:
-    return bool(np.ptp(np.log(space.density(space.typical_points))) < spread)
 
 
 def extrapolate(values: Array) -> tuple[Array, float]:
@@ -82,13 +81,20 @@ def extrapolate(values: Array) -> tuple[Array, float]:
     return best, float(gap)
 
 
-def _centres(space: Space) -> Array:
-    """Points away from the chart's edges, of high and low density by turns."""
-    chart = space.box[:, 0] + np.diff(space.box)[:, 0] * np.random.default_rng(0).uniform(
-        0.15, 0.85, (24, space.dimension)
-    )
+def _centres(trial: Trial, prediction: Prediction) -> list[Array]:
+    """Candidates among dense points, among sparse ones, and where a claim is farthest from the derived operator."""
+    space, margin = trial.space, np.where(trial.space.periodic, 0, 0.08)
+    shares = np.random.default_rng(0).uniform(margin, 1 - margin, (200, space.dimension))
+    chart = space.box[:, 0] + np.diff(space.box)[:, 0] * shares
     by_density = chart[np.argsort(space.density(chart), kind="stable")]
-    return by_density[[19, 5, 16, 8, 22, 12][:_ATTEMPTS]]
+    groups = [by_density[[175, 160, 145]], by_density[[35, 50, 65]]]
+    if prediction.rival is not None:
+        claimed, derived = (expected_at(trial, side, Slopes(space, chart)) for side in (prediction, prediction.rival))
+        gaps = space.length * np.linalg.norm(claimed.log_q_slope - derived.log_q_slope, axis=1) + np.abs(
+            np.log(claimed.speed / derived.speed)
+        )
+        groups += [chart[np.argsort(-gaps)[:3]]] if gaps.max() > 1e-5 else []
+    return groups
 
 
 def _test_function(space: Space, centre: Array) -> ChartFunction:
@@ -151,8 +157,8 @@ def _compare_at(trial: Trial, prediction: Prediction, centre: Array) -> _AtPoint
 
 
 def _supported(points: list[_AtPoint], trial: Trial) -> str:
-    (log_p, log_ratio, shift), (other_log_p, other_log_ratio, other_shift) = (point.misfit for point in points)
-    flat = is_uniform(trial.space, 1e-2)
+    (log_p, log_ratio, shift), (other_log_p, other_log_ratio, other_shift) = (point.misfit for point in points[:2])
+    flat = trial.space.contrast < 1e-2
     power = 0.0 if flat else (log_ratio - other_log_ratio) / (log_p - other_log_p)
     parts = []
     if max(abs(log_ratio), abs(other_log_ratio)) > ROUGH_TOLERANCE:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from lapsym.numeric.compile import Array
-from lapsym.spec.errors import InputError
-from lapsym.verification.by_quadrature import UNIFORM, is_uniform
+from lapsym.verification.by_quadrature import UNIFORM
 from lapsym.verification.calculus import Slopes
 from lapsym.verification.check import INCONCLUSIVE, Check, overall
 from lapsym.verification.intervals import as_check, controlled, estimate
@@ -39,7 +38,6 @@ def check_by_sampling(
     trial: Trial, predictions: Sequence[Prediction], seed: int, tolerance: float, budget: float, run: Runner
 ) -> list[Sampled]:
     """Each prediction gets the outcome that it would get alone. They only share the cost of the graphs."""
-    require_closed(trial)
     row, truncation = footprint(trial, tolerance / 25), tolerance / 25
     outcomes: dict[int, Sampled] = {}
     pending = list(range(len(predictions)))
@@ -55,11 +53,6 @@ def check_by_sampling(
         if not pending:
             break
     return [outcomes[index] for index in range(len(predictions))]
-
-
-def require_closed(trial: Trial) -> None:
-    if trial.space.open_axes:
-        raise InputError("sampled graphs need a manifold without boundary. Close it, or use --backend quadrature.")
 
 
 def seeds_for(seed: int, trial: Trial, stage: int) -> list[Sequence[int]]:
@@ -94,7 +87,7 @@ def _checks(
         predicted = 1.0 if direction == LEVEL else exponents[name] if direction == "p" else 0.0
         allowed = tolerance * {"p": 1, LEVEL: 2}.get(direction, 4)
         check = as_check(found, ladder, trial.dimension, quantity_name(key), predicted, allowed, direction == LEVEL)
-        checks.append(replace(check, blind=UNIFORM) if direction == "p" and is_uniform(trial.space, 1e-2) else check)
+        checks.append(replace(check, blind=UNIFORM) if direction == "p" and trial.space.contrast < 1e-2 else check)
     return checks
 
 

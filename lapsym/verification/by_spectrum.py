@@ -10,7 +10,7 @@ from lapsym.numeric.compile import Array
 from lapsym.numeric.eigen import lowest_eigenpairs
 from lapsym.numeric.galerkin import galerkin_eigenvalues
 from lapsym.spec.errors import UnsupportedError
-from lapsym.verification.by_sampling import STAGES, Runner, Sampled, is_open, require_closed, seeds_for, stages
+from lapsym.verification.by_sampling import STAGES, Runner, Sampled, is_open, seeds_for, stages
 from lapsym.verification.calculus import Slopes
 from lapsym.verification.intervals import as_check, estimate
 from lapsym.verification.ladder import Ladder, footprint, plan
@@ -26,7 +26,6 @@ _PASSES = 6
 def check_spectrum(
     trial: Trial, prediction: Prediction, seed: int, tolerance: float, budget: float, run: Runner
 ) -> Sampled:
-    require_closed(trial)
     if trial.k_is_fixed:
         raise UnsupportedError(
             "this graph's constant is not determined at finite k, so its eigenvalues are not either."

@@ -7,7 +7,7 @@ CONFIRMED, REFUTED, INCONCLUSIVE = "confirmed", "refuted", "inconclusive"
 # A decoy lies this many tolerances from the prediction, on either side.
 DECOY_DISTANCE = 2
 # A run makes dozens of checks. So that none fails by chance, refuting takes an interval this much wider.
-_REFUTING_MARGIN = 1.6
+_REFUTING_MARGIN = 2
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 
 from lapsym.numeric.compile import Array, Compiled, Values, compile_expression
 from lapsym.spec.errors import UnsupportedError
+from lapsym.symbolic.probe import value_of
 
 # Past this many points, an integral that depends on one field is tabulated.
 _TABLE_SIZE = 300
@@ -40,7 +41,7 @@ def _root(increasing: Compiled, name: str, known: Mapping[str, float]) -> float:
 
 
 def _integral(node: sp.Integral) -> Compiled:
-    from scipy.integrate import quad, tanhsinh
+    from scipy.integrate import tanhsinh
     from scipy.interpolate import CubicSpline
 
     *inner, (variable, *ends) = node.limits
@@ -53,12 +54,14 @@ def _integral(node: sp.Integral) -> Compiled:
             return integrand({**values, **dict(zip(varying, arrays, strict=True)), variable.name: point}) + 0 * point
 
         if varying:
-            found = tanhsinh(function, low(values), high(values), args=tuple(values[name] for name in varying))
+            found = tanhsinh(
+                function, low(values), high(values), minlevel=4, args=tuple(values[name] for name in varying)
+            )
             value, error = found.integral, np.nan_to_num(found.error)
         else:
-            value, error, *_ = quad(
-                function, low(values), high(values), epsabs=0, epsrel=1e-11, limit=2000, full_output=1
-            )
+            known = {symbol: sp.Rational(values[symbol.name]) for symbol in node.free_symbols if symbol.name in values}
+            known |= {call: sp.Rational(float(values[f"{call.name}(x)"])) for call in node.atoms(AppliedUndef)}
+            value, error = value_of(node.xreplace(known)), 0.0
         if not np.all(error <= 1e-7 * np.max(np.abs(value))):
             raise UnsupportedError(
                 "an integral in the derived formula cannot be evaluated accurately enough to check it."

@@ -13,7 +13,7 @@ from lapsym.verification.trial import Trial
 METHOD = (
     say(
         "Two computations that see only the construction test the result. The first applies the $n = ∞$ operator by "
-        "quadrature at two points, and extrapolates six halvings of $h$ to zero. Its errors are relative."
+        "quadrature at two or three points, and extrapolates six values of $h$ to zero. Its errors are relative."
     ),
     say(
         "The second builds sparse graphs on independent random points, with "
@@ -56,8 +56,11 @@ def evidence(outcome: Outcome, brief: bool) -> list[Block]:
     blocks: list[Block] = [say(*describe_trial(outcome.trial))]
     exact = [check for check in outcome.exact if not brief or check.verdict != CONFIRMED]
     if outcome.exact and not exact:
-        worst = max(check.estimate for check in outcome.exact)
-        blocks.append(say(f"Quadrature: drift, diffusion, degree and all three Laplacians agree to {worst:.0e}."))
+        layer = [check.estimate for check in outcome.exact if check.quantity.startswith("boundary")]
+        worst = max(check.estimate for check in outcome.exact[: len(outcome.exact) - len(layer)])
+        rest = " and degree" if outcome.trial.construction.metric else ", degree and all three Laplacians"
+        blocks.append(say(f"Quadrature: drift, diffusion{rest} agree to {worst:.0e}."))
+        blocks += [say(f"Apart from the interior, the boundary layer agrees to {max(layer):.0e}.")] if layer else []
     for run in outcome.sampled:
         finest, what = (
             run.ladder.levels[0],
@@ -73,7 +76,7 @@ def evidence(outcome: Outcome, brief: bool) -> list[Block]:
 
 
 def is_headline(check: Check) -> bool:
-    return check.quantity.startswith("eigenvalue") or check.quantity in (
+    return check.quantity.startswith(("eigenvalue", "drift", "diffusion")) or check.quantity in (
         "q: exponent of p",
         "speed: exponent of p",
         "speed: constant",

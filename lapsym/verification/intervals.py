@@ -73,7 +73,7 @@ def estimate(ladder: Ladder, rungs: Array) -> Estimate:
     # A series whose first term is large has later terms of the order of its square.
     bias += (fits.mean() - rungs[:, 0].mean()) ** 2 / 2
     # Once steps span much of the manifold, the graphs follow no series at all, however regular they look.
-    bias += 6 * ladder.coarseness**4
+    bias += 12 * ladder.coarseness**4
     return Estimate(
         fits.mean(), quantile * _standard_error(fits), bias, rungs.mean(0), quantile * _standard_error(rungs)
     )

@@ -27,19 +27,24 @@ class Prediction:
     constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = ()
     # What multiplies the speed at finite h, for LLE.
     curvature_factor: sp.Expr | None = None
+    # For a claim: what the derivation says instead.
+    rival: "Prediction | None" = None
 
 
 def predict(limit: Limit, claim_q: Formula | None = None, claim_speed: Formula | None = None) -> Prediction:
     findings, operator = limit.findings, limit.findings.operator
     q = operator.q if claim_q is None else read_claim(limit, claim_q, "claim_q")
     slope = _vector(operator.log_q_slope) if q is None else ((sp.S.One, sp.log(q)),)
-    if claim_q is None and claim_speed is None:
+    rival = None if claim_q is None and claim_speed is None else predict(limit)
+    if rival is None:
         speed, drift = operator.speed, _vector(operator.constant * operator.drift)
         diffusion = operator.constant * operator.diffusion
     else:
         speed = operator.speed if claim_speed is None else read_claim(limit, claim_speed, "claim_speed")
         drift, diffusion = tuple((speed * coefficient, function) for coefficient, function in slope), 2 * speed
-    return Prediction(speed, findings.degree, slope, drift, diffusion, findings.constants, findings.curvature_factor)
+    return Prediction(
+        speed, findings.degree, slope, drift, diffusion, findings.constants, findings.curvature_factor, rival
+    )
 
 
 def read_claim(limit: Limit, claim: Formula, label: str) -> sp.Expr:

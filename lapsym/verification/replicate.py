@@ -40,6 +40,8 @@ class Expected:
     degree: Array
     log_q_slope: Array
     log_degree_slope: Array
+    # How much each point counts: less near a boundary.
+    window: Array
 
 
 @lru_cache(maxsize=16)
@@ -56,7 +58,7 @@ def expected_at(trial: Trial, prediction: Prediction, slopes: Slopes, neighbours
         slope += evaluator(coefficient)(chart)[:, None] * slopes(evaluator(function))[1]
     if not (np.isfinite(slope).all() and np.all(np.isfinite(speed * degree) & (speed > 0) & (degree > 0))):
         raise InputError("q, the speed and the degree must be positive and finite all over this manifold.")
-    return Expected(speed, degree, slope, degree_slope / degree[:, None])
+    return Expected(speed, degree, slope, degree_slope / degree[:, None], trial.space.interior_window(chart))
 
 
 def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladder, seed: Sequence[int]) -> Replicate:
@@ -140,11 +142,11 @@ def departures(
         ratios["L_n"] = matrices["L_n"].half_variance / expected.speed
     with np.errstate(all="ignore"):
         for name, ratio in ratios.items():
-            fitted = level_and_shape(ratio, values, directions, parts)
+            fitted = level_and_shape(ratio, values, directions, parts, expected.window)
             along = [LEVEL, *directions.names] if name in ("speed", "degree") else [LEVEL]
             found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
         for name, (rows, rate, slope) in drifts.items():
-            fitted = drift_departure(rows, rate, slope, gradients, parts)
+            fitted = drift_departure(rows, rate / expected.window, slope, gradients, parts)
             along = directions.names if name == "q" else directions.names[:1]
             found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
     return found

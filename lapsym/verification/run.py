@@ -11,14 +11,23 @@ from lapsym import catalog
 from lapsym.spec.construction import Construction
 from lapsym.spec.errors import InputError, UnsupportedError, shorten, suggest
 from lapsym.spec.unparse import Formula, unparse
+from lapsym.symbolic.boundary import boundary_layer
+from lapsym.symbolic.derivation import run_engine
 from lapsym.symbolic.limit import Limit
+from lapsym.verification.by_boundary import check_boundary
+from lapsym.verification.by_components import (
+    BOXES,
+    check_components_by_quadrature,
+    check_components_by_sampling,
+    formulas_of,
+)
 from lapsym.verification.by_quadrature import check_by_quadrature
-from lapsym.verification.by_sampling import Sampled, check_by_sampling
+from lapsym.verification.by_sampling import Runner, Sampled, check_by_sampling
 from lapsym.verification.by_spectrum import check_spectrum
 from lapsym.verification.check import Check
 from lapsym.verification.evidence import Outcome
-from lapsym.verification.prediction import predict, read_claim
-from lapsym.verification.trial import choose_trials
+from lapsym.verification.prediction import Prediction, predict, read_claim
+from lapsym.verification.trial import Trial, choose_trials
 from lapsym.verification.verdict import Verdict
 from lapsym.verification.workers import Progress, runner
 
@@ -78,24 +87,45 @@ def command_words(construction: Construction) -> str:
 def verify_limit(
     limit: Limit, options: Options, rng: Seed, executor: Executor | None = None, progress: Progress | None = None
 ) -> Verdict:
-    seed, prediction = as_seed(rng), predict(limit, options.claim_q, options.claim_speed)
-    outcomes = []
+    seed = as_seed(rng)
     with runner(executor, progress) as run:
-        for trial in choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density):
-            exact: list[Check] = []
-            sampled: list[Sampled] = []
-            supported = obstacle = ""
-            try:
-                if options.backend != "sampled":
-                    exact, supported = check_by_quadrature(trial, prediction)
-                if options.backend != "quadrature":
-                    sampled += check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
-                if options.spectrum:
-                    sampled.append(check_spectrum(trial, prediction, seed, options.tolerance, options.budget, run))
-            except UnsupportedError as error:
-                obstacle = error.args[0]
-            outcomes.append(Outcome(trial, tuple(exact), supported, tuple(sampled), obstacle))
+        if limit.construction.metric is not None:
+            outcomes = [_anisotropic_outcome(limit, options, seed, run)]
+        else:
+            prediction = predict(limit, options.claim_q, options.claim_speed)
+            trials = choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density)
+            outcomes = [_outcome(trial, prediction, options, seed, run) for trial in trials]
     given = {"q": options.claim_q, "speed": options.claim_speed}
     claims = {name: read_claim(limit, claim, f"claim_{name}") for name, claim in given.items() if claim is not None}
     words = ["lapsym verify", command_words(limit.construction), shlex.join([*options.flags(), "--seed", str(seed)])]
     return Verdict(limit, tuple(outcomes), claims, seed, " ".join(filter(None, words)))
+
+
+def _outcome(trial: Trial, prediction: Prediction, options: Options, seed: int, run: Runner) -> Outcome:
+    exact: list[Check] = []
+    sampled: list[Sampled] = []
+    supported = obstacle = ""
+    try:
+        if options.backend != "sampled":
+            exact, supported = check_by_quadrature(trial, prediction)
+        if options.backend != "quadrature":
+            sampled += check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
+        if options.spectrum:
+            sampled.append(check_spectrum(trial, prediction, seed, options.tolerance, options.budget, run))
+        if trial.space.boundaries and options.backend != "sampled":
+            exact += check_boundary(trial, boundary_layer(run_engine(trial.weight)))
+    except UnsupportedError as error:
+        obstacle = error.args[0]
+    return Outcome(trial, tuple(exact), supported, tuple(sampled), obstacle)
+
+
+def _anisotropic_outcome(limit: Limit, options: Options, seed: int, run: Runner) -> Outcome:
+    if options.manifold or options.spectrum or (options.claim_q, options.claim_speed) != (None, None):
+        raise UnsupportedError("a graph with a metric is checked in a flat box, with no claims and no spectrum.")
+    box, formulas = BOXES[int(limit.construction.lowered.dimension)], formulas_of(limit.findings)
+    (trial,) = choose_trials(limit.construction, limit.findings.requirements, box, options.density)
+    exact = check_components_by_quadrature(trial, formulas) if options.backend != "sampled" else []
+    if options.backend == "quadrature":
+        return Outcome(trial, tuple(exact), "", (), "")
+    sampled = check_components_by_sampling(trial, formulas, seed, options.tolerance, options.budget, run)
+    return Outcome(trial, tuple(exact), "", (sampled,), "")

@@ -1,5 +1,6 @@
 """A concrete setting for a check: a dimension, a manifold, a density, and values for whatever was left open."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -126,8 +127,11 @@ def default_functions(manifold: str, dimension: int, others: list[str]) -> dict[
         return f"{2 * coefficient / (high - low):.2g}*{coordinate}"
 
     fields = {
-        name: f"exp({term(0.25, 1 + index)} - {term(0.1 * (-1) ** index, 0)})" for index, name in enumerate(others)
+        name: f"exp({term(0.25 - 0.06 * (index % 7), 1 + index)} - {term(0.1 * (-1.2) ** (index % 4), 0)})"
+        for index, name in enumerate(others)
     }
+    # Off its diagonal, a matrix field must be small enough to stay positive definite.
+    fields |= {name: f"0.3*{text}" for name, text in fields.items() if re.fullmatch(r".*\D(12|13|23)", name)}
     return {"p": f"exp({term(1.0, 0)})"} | {name: text.replace("- -", "+ ") for name, text in fields.items()}
 
 
@@ -141,6 +145,11 @@ def _settings(weight: Weight) -> Iterator[tuple[tuple[str, str], ...]]:
 def _satisfies(trial: Trial, requirements: tuple[sp.Rel, ...]) -> bool:
     for relation in requirements:
         chart = trial.space.grid[::7] if field_names(relation) else trial.space.grid[:1]
+        if isinstance(relation, sp.Ne):
+            # A seam may cross the manifold. It must not be all of it.
+            if not trial.evaluator(relation.lhs - relation.rhs)(chart).any():
+                return False
+            continue
         # Just inside a bound such as ν > m/2 + 1 the convergence is too slow to check.
         margin = 3 if relation.lhs.is_Symbol and relation.lhs.name != "m" and _is_tail_bound(relation) else 0
         if not np.all(trial.evaluator(relation.gts - relation.lts)(chart) > margin):

@@ -11,7 +11,6 @@ import numpy as np
 
 from lapsym.numeric.compile import Array
 from lapsym.numeric.space import Space
-from lapsym.verification.by_quadrature import is_uniform
 from lapsym.verification.calculus import Slopes
 
 
@@ -32,7 +31,7 @@ class Directions:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.uniform = is_uniform(space, 1e-9)
+        self.uniform = space.contrast < 1e-9
         self.names = ["p", "(log p)^2", *(name for name in space.fields(space.grid[:1]) if name != "p")]
         root = np.sqrt(space.grid_weights)[:, None]
         raw = self._raw(space.grid)
@@ -85,13 +84,15 @@ class Directions:
         return np.log(mean) - np.interp(slope, slopes, log_means), np.interp(slope, slopes, exponents)
 
 
-def level_and_shape(ratio: Array, values: Array, directions: Directions, parts: int) -> Array:
+def level_and_shape(ratio: Array, values: Array, directions: Directions, parts: int, window: Array) -> Array:
     """For measured over predicted: the log of its level, then its departure in each direction.
 
     Column 0 is from all the points, and the others from each part alone.
     """
-    mean, centre = pooled(ratio, parts), pooled(values, parts)
-    slopes = (pooled(values * ratio, parts) / mean - centre) / (pooled(values**2, parts) - centre**2)
+    mean, centre, product, square = (
+        pooled(window * term, parts) / pooled(window, parts) for term in (ratio, values, values * ratio, values**2)
+    )
+    slopes = (product / mean - centre) / (square - centre**2)
     level, slopes[0] = directions.power_law(mean, slopes[0])
     return np.vstack([level, slopes])
 

@@ -1,0 +1,219 @@
+"""Weights K(√Q), where Q is a quadratic form in the displacement, in flat space of a given dimension.
+
+An indicator of such a weight is an ellipsoid. It is a ball in the coordinates that make Q round, so the moments of the
+sphere serve again, now up to the fourth.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from lapsym.spec.errors import InputError, UnsupportedError
+from lapsym.spec.symbols import (
+    displacement,
+    field,
+    field_names,
+    grad,
+    on_diagonal,
+    p,
+    parameter,
+    partial,
+    without_assumptions,
+)
+from lapsym.symbolic.derivation import Derivation
+from lapsym.symbolic.limit import Limit
+from lapsym.symbolic.potential import exponential_of_potential
+from lapsym.symbolic.probe import is_zero
+from lapsym.symbolic.slopes import components, gradient_of, in_basic_fields, one_sided_slope
+from lapsym.symbolic.sphere import chi_moment, gaussian_mean
+from lapsym.symbolic.tidy import tidy, varying_part
+from lapsym.typeset.document import Block, Bullets, Equation, Section, joined, say
+
+
+@dataclass(frozen=True, repr=False)
+class AnisotropicLimit(Limit):
+    """`drift` and `diffusion` are matrices, with no speed or q. ``extras["rho"]`` gives the divergence form."""
+
+    @property
+    def speed(self) -> None:
+        return None
+
+    def _laplacians(self) -> list[Equation]:
+        return [
+            Equation("−L_{rw} f/h^2 → G f"),
+            Equation("−L_u f/(n h^{m+2}) → degree·G f"),
+            Equation("−L_n f/h^2 → degree^{1/2} G(f/degree^{1/2})"),
+        ]
+
+    def _result(self) -> tuple[Block, ...]:
+        findings = self.findings
+        conditions = joined([*(part for rate in findings.rates for part in rate), *findings.requirements])
+        remarks = (
+            ("Pointwise convergence needs ", *conditions, "."),
+            ("The bias is of order ", sp.Symbol("h") ** findings.bias_order, "."),
+        )
+        return (
+            *self.addenda,
+            Equation("degree =", self.short(findings.degree)),
+            *self._definitions(),
+            say("The three Laplacians converge as"),
+            *self._laplacians(),
+            Bullets((*remarks, *findings.formal)),
+        )
+
+
+def _along(slope: sp.Expr, direction: list[sp.Expr]) -> sp.Expr:
+    """A slope written with gradients, as the derivative along a vector."""
+    slope = in_basic_fields(slope)
+    return slope.xreplace(
+        {
+            node: sum(step * partial(node.args[0], axis) for axis, step in enumerate(direction, 1))
+            for node in slope.atoms(grad)
+        }
+    )
+
+
+def _inverse(matrix: sp.Matrix) -> sp.Matrix:
+    return DomainMatrix.from_Matrix(matrix, field=True, composite=True).inv().to_Matrix().applyfunc(sp.factor)
+
+
+def anisotropic_limit(round_limit: Limit, derivation: Derivation) -> AnisotropicLimit:
+    """`round_limit` is that of the same kernel with Q = t², which gives its moments and the factors' slope."""
+    weight, expansion, (term,) = derivation.weight, derivation.expansion, derivation.expansion.terms
+    size, metric, h = int(weight.dimension), derivation.typed(weight.parts["metric"]), parameter("h")
+    z, axes = displacement(size), sp.eye(size).tolist()
+    form = on_diagonal(metric).subs(h, 0)
+    hessian = sp.hessian(form, z) / 2
+    if (
+        hessian.has(*z)
+        or not is_zero(form - sp.Matrix(z).dot(hessian * sp.Matrix(z)))
+        or is_zero(hessian.det(method="laplace"))
+    ):
+        raise InputError(
+            "at y = x and h = 0 the metric must be a positive definite quadratic form in the displacement."
+        )
+    if hessian.is_positive_definite is False if not hessian.free_symbols else hessian.trace().is_negative:
+        raise InputError("the metric must be positive definite.")
+    change = _along(one_sided_slope(metric), z) + on_diagonal(metric).diff(h).subs(h, 0)
+    if expansion.kinked or change.has(sp.Abs) or not change.is_polynomial(*z):
+        raise UnsupportedError("the metric must be smooth in the two points, and polynomial in the displacement.")
+    covariance = _inverse(hessian)
+    constant, moments = derivation.operator.constant, {1: term.zeroth, 3: term.second}
+    slope = grad(p) / p + expansion.factor_slope.odd
+    first = covariance * sp.Matrix([_along(slope, axis) for axis in axes]) * term.second / chi_moment(2, size)
+    monomials = sp.Poly(change, *z, domain=sp.EXRAW).terms() if change != 0 else []
+    for powers, coefficient in monomials:
+        degree = sum(powers)
+        if degree > 3:
+            raise UnsupportedError("the metric's first-order change must be at most cubic in the displacement.")
+        if degree % 2:
+            # The edge moves by −δQ/(2z). Over the mixture, z^n gives n times a moment.
+            means = [
+                gaussian_mean(tuple(map(sum, zip(powers, axis, strict=True))), covariance.tolist()) for axis in axes
+            ]
+            first -= (
+                sp.Matrix(means)
+                * coefficient
+                * (size + degree - 1)
+                * moments[degree]
+                / (2 * chi_moment(degree + 1, size))
+            )
+    drift = sp.Matrix([_by_derivative(entry / (term.zeroth * constant)) for entry in first])
+    degree_limit = tidy(expansion.mass * sp.sqrt(sp.factor(covariance.det(method="laplace"))))
+    rho = _divergence_density(drift, covariance, varying_part(p * degree_limit))
+    operator = replace(
+        derivation.operator, drift=sp.ImmutableMatrix(drift), diffusion=sp.ImmutableMatrix(covariance), q=None
+    )
+    has_even_change = any(sum(powers) % 2 == 0 for powers, _ in monomials)
+    findings = replace(
+        round_limit.findings, operator=operator, degree=degree_limit, notes=(),
+        bias_order=sp.Min(round_limit.findings.bias_order, 1 if has_even_change else 2),
+        density_effect=("The density enters the drift through $σσ^T ∇log p$ and the factors.",),
+    )  # fmt: skip
+    steps, result = _describe(operator.constant, covariance, drift, rho, round_limit)
+    extras = {"rho": None if rho is None else without_assumptions(rho)}
+    return AnisotropicLimit(
+        round_limit.construction, findings, round_limit.setting, (round_limit.steps[0], *steps), result, extras
+    )
+
+
+def _by_derivative(entry: sp.Expr) -> sp.Expr:
+    """One reduced coefficient for each derivative of a field, and one for the rest."""
+    nothing = dict.fromkeys(entry.atoms(partial), sp.S.Zero)
+    rest = entry.xreplace(nothing)
+    return _reduced(rest) + sp.Add(
+        *(_reduced(entry.xreplace(nothing | {node: sp.S.One}) - rest) * node for node in nothing)
+    )
+
+
+def _reduced(coefficient: sp.Expr) -> sp.Expr:
+    return sp.S.Zero if is_zero(coefficient) else sp.factor(coefficient)
+
+
+def _divergence_density(drift: sp.Matrix, covariance: sp.Matrix, guess: sp.Expr) -> sp.Expr | None:
+    """The ρ for which the operator is div(ρ σσᵀ ∇f)/(2ρ), which needs σσᵀ ∇log ρ = 2μ − div σσᵀ."""
+    axes = sp.eye(len(drift)).tolist()
+    divergence = sp.Matrix(
+        [
+            sum(_along(gradient_of(entry), axis) for entry, axis in zip(row, axes, strict=True))
+            for row in covariance.tolist()
+        ]
+    )
+    wanted = 2 * drift - divergence
+
+    def fits(rho: sp.Expr) -> bool:
+        found = covariance * sp.Matrix([_along(gradient_of(rho) / rho, axis) for axis in axes])
+        return all(is_zero(sp.Add(a, -b, evaluate=False)) for a, b in zip(found, wanted, strict=True))
+
+    if fits(guess):
+        return guess
+    # If there is one, its slope along the first axis shows it.
+    along_first = components(_by_derivative((_inverse(covariance) * wanted)[0]))
+    slope = sp.Add(
+        *(along_first.get(partial(field(name), 1), 0) * grad(field(name)) for name in field_names(sp.Tuple(*wanted)))
+    )
+    rho = exponential_of_potential((slope,), guess)
+    return rho if rho is not None and not rho.has(sp.Integral) and fits(rho) else None
+
+
+def _describe(
+    constant: sp.Expr, covariance: Any, drift: Any, rho: sp.Expr | None, limit: Limit
+) -> tuple[tuple[Section, ...], tuple[Block, ...]]:
+    size = len(drift)
+    entries = [
+        Equation(f"(σσ^T)_{{{row + 1}{column + 1}}} =", covariance[row, column])
+        for row in range(size)
+        for column in range(row, size)
+    ]
+    drifts = [Equation(f"μ_{axis + 1} =", limit.short(entry)) for axis, entry in enumerate(drift)]
+    opening = say("The limit is $G f = C (½ σσ^T : ∇^2 f + μ·∇f)$, with")
+    ellipsoid: tuple[Block, ...] = (
+        say(
+            "With $t^2 = Q$, each indicator is an ellipsoid. At $y = x$ and $h = 0$, "
+            "$Q = z^T B z$. The coordinates that make it "
+            "round turn means over directions $e$ into moments of the sphere, "
+            "and $⟨e e^T⟩ = B^{−1}/m$. So $σσ^T = B^{−1}$:"
+        ),
+        *entries,
+        say(
+            "To first order $Q$ changes by $h (Q_1 + Q_3)$, of degrees 1 and 3 in "
+            "$z$; even terms cancel. That moves the edge "
+            "of each ellipsoid. With $g$ the slope of the logarithm of the density and the factors, the mixture gives"
+        ),
+        Equation("M_0 C μ = M_2 ⟨(g·e) e⟩ − ½ m M_0 ⟨Q_1(e) e⟩ − ½ (m + 2) M_2 ⟨Q_3(e) e⟩"),
+        say("The means are Gaussian moments up to the fourth, and"),
+        Equation("C =", limit.short(constant)),
+        *drifts,
+    )
+    if rho is None:
+        closing: list[Block] = [*drifts, say("No divergence form was found that holds for arbitrary fields.")]
+    else:
+        closing = [say("In divergence form, $G f = C div(ρ σσ^T ∇f)/(2ρ)$, with"), Equation("ρ =", rho)]
+    return (Section("Moments of an ellipsoid", ellipsoid),), (
+        opening,
+        Equation("C =", limit.short(constant)),
+        *entries,
+        *closing,
+    )

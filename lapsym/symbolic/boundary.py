@@ -1,0 +1,128 @@
+"""The walk near a boundary, where the ball is cut and its first moment no longer cancels."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from lapsym.spec.errors import UnsupportedError
+from lapsym.spec.manifolds import sphere_area
+from lapsym.spec.symbols import t, without_assumptions
+from lapsym.symbolic.derivation import Derivation
+from lapsym.symbolic.limit import Limit
+from lapsym.symbolic.moments import radial_moment
+from lapsym.symbolic.pieces import Piece, Pieces
+from lapsym.symbolic.signs import Signs
+from lapsym.symbolic.tidy import tidy
+from lapsym.typeset.document import Block, Equation, Section, say
+
+b = sp.Symbol("b", positive=True)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """For the kernel at r = 1: its integral over a plane at height b, and the moments of the part inside."""
+
+    section: sp.Expr
+    mass: sp.Expr
+    first: sp.Expr
+    # The coefficient of h ∂_ν f, at the construction's own radius; and the b beyond which it is zero.
+    coefficient: sp.Expr
+    depth: sp.Expr
+
+
+def boundary_layer(derivation: Derivation) -> Layer:
+    weight, (term, *others) = derivation.weight, derivation.expansion.terms
+    if weight.statistics:
+        raise UnsupportedError(
+            f"{weight.statistics[0].name}(x) changes across the boundary layer, "
+            "which is not worked out. Write the weight in p."
+        )
+    if others or term.term.changes_shape or "b" in weight.parameters:
+        raise UnsupportedError("the boundary layer is worked out for one radial kernel, with no parameter named b.")
+    kernel, size = term.term.kernel, weight.dimension
+    depth = sp.Max(*(piece.high for piece in kernel))
+    signs = Signs(
+        list(derivation.statistics.signs.conditions), [sp.Lt(b, depth, evaluate=False)] if depth is not sp.oo else []
+    )
+    # A plane has m − 1 dimensions. Closed forms continue to m = 1.
+    signs.facts += [sp.Gt(size, 1, evaluate=False)] if size.is_Symbol else []
+    plane, area = _along_plane(kernel, signs), sphere_area(size - 1) if size != 1 else None
+    if area is None:
+        section = sp.Add(*(value.xreplace({t: b}) * _between(low, high, signs) for low, high, value in kernel))
+    else:
+        section = tidy(area * radial_moment(plane, size - 1, signs))
+    # Heights below b cancel their mirror images. The rest integrate, by parts, to a moment two orders up.
+    first = tidy(sphere_area(size + 1) / (2 * sp.pi) * radial_moment(plane, size + 1, signs))
+    mass = tidy(sphere_area(size) * term.zeroth / 2 + _from_zero(section, kernel, size, signs))
+    scaled = tidy(first / mass).xreplace({b: b / term.radius})
+    rate = derivation.statistics.substitute(weight.rate)
+    return Layer(section, mass, first, rate * term.radius * scaled, depth * term.radius)
+
+
+def _between(low: sp.Expr, high: sp.Expr, signs: Signs) -> sp.Expr:
+    above = 1 if low == 0 else sp.Heaviside(b - low)
+    return above * (1 if high is sp.oo or signs.known(high - b) == 1 else sp.Heaviside(high - b))
+
+
+def _along_plane(kernel: Pieces, signs: Signs) -> Pieces:
+    """The kernel as a function of the distance within the plane at height b."""
+
+    def end(radius: sp.Expr) -> sp.Expr:
+        if radius is sp.oo or radius == 0:
+            return radius
+        return sp.sqrt(radius**2 - b**2 if signs.known(radius - b) == 1 else sp.Max(radius**2 - b**2, 0))
+
+    return tuple(Piece(end(low), end(high), value.xreplace({t: sp.sqrt(t**2 + b**2)})) for low, high, value in kernel)
+
+
+def _from_zero(section: sp.Expr, kernel: Pieces, size: sp.Expr, signs: Signs) -> sp.Expr:
+    if size == 1:
+        return radial_moment(
+            tuple(
+                Piece(sp.Min(low, b), b if signs.known(high - b) == 1 else sp.Min(high, b), value)
+                for low, high, value in kernel
+            ),
+            size,
+            signs,
+        )
+    if section.has(sp.Integral, sp.Max):
+        height = sp.Symbol("s", positive=True)
+        return sp.Integral(section.xreplace({b: height}), (height, 0, b))
+    found = radial_moment((Piece(sp.S.Zero, b, section.xreplace({b: t})),), sp.S.One, signs)
+    return found.replace(sp.erfc, lambda value: 1 - sp.erf(value))
+
+
+def with_boundary(limit: Limit, derivation: Derivation) -> Limit:
+    layer = boundary_layer(derivation)
+    step = Section(
+        "Near a boundary",
+        (
+            say(
+                "At distance $b h$ from a boundary with inward normal $ν$, the "
+                "ball is cut by a plane, to leading order. "
+                "Take $r = 1$ first. Over a plane at height $b$ the kernel integrates to"
+            ),
+            Equation("S(b) =", layer.section),
+            say("So what lies inside the boundary has the mass, and the first moment along $ν$,"),
+            Equation("∫_{−b}^∞ S(s) ds =", layer.mass),
+            Equation("∫_b^∞ s S(s) ds =", layer.first),
+            say("Their ratio is the mean step. For another $r$, replace $b$ by $b/r$ and multiply by $r$."),
+        ),
+    )
+    within = () if layer.depth.has(sp.oo) else (", for $b$ below ", layer.depth, ",")
+    result: tuple[Block, ...] = (
+        say(
+            "At distance $b h$ from a boundary with inward normal $ν$",
+            *(within or (",",)),
+            " and up to terms of order $h^2$,",
+        ),
+        Equation("(P − I) f/h =", layer.coefficient, "∂_ν f"),
+    )
+    if layer.coefficient.has(sp.Integral) and derivation.weight.dimension.is_Symbol:
+        result = (*result, say("These integrals are for $m ≥ 2$. Set $m = 1$ to get that case."))
+    note = (
+        "That term is $1/h$ times as large as the interior one, so the limit has the Neumann condition $∂_ν f = 0$.",
+    )
+    return limit.extended(
+        (step,), result, (note,), {"boundary": without_assumptions(layer.coefficient), "boundary_condition": "Neumann"}
+    )

@@ -1,0 +1,50 @@
+"""Balance the next-order bias against the variance, to choose h or k."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import sympy as sp
+
+from lapsym.spec.errors import InputError
+from lapsym.spec.manifolds import Manifold
+
+_NODES = {1: 200, 2: 48, 3: 16}
+
+
+def integral_over(manifold: Manifold, *integrands: sp.Expr) -> list[float]:
+    """By Gauss's rule in the chart. The formulas hold the chart's coordinates and nothing else."""
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES.get(manifold.dimension, 8))
+    spans = [(float(low), float(high - low) / 2) for low, high in manifold.ranges]
+    grid = np.meshgrid(*(low + half * (nodes + 1) for low, half in spans), indexing="ij")
+    cells = reduce(np.multiply.outer, [half * weights for _, half in spans])
+    function = sp.lambdify(
+        manifold.coordinates, [manifold.volume_element, *integrands], ["scipy", "numpy"], cse=True, docstring_limit=0
+    )
+    with np.errstate(all="ignore"):
+        volume, *values = function(*grid)
+        found = [float(np.sum(value * volume * cells)) for value in values]
+    if not np.isfinite(found).all():
+        raise InputError("the density and the function must be finite and smooth all over the manifold.")
+    return found
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The mean squared error of (P − I)f/h² over the points is bias · h^(2 power) + variance/(n h^(m+2))."""
+
+    bias: float
+    variance: float
+    power: int
+    dimension: int
+
+    @property
+    def exponent(self) -> sp.Rational:
+        """The best h is proportional to n to minus this power."""
+        return sp.Rational(1, self.dimension + 2 + 2 * self.power)
+
+    def best_h(self, size: float) -> float:
+        return float(((self.dimension + 2) * self.variance / (2 * self.power * self.bias * size)) ** self.exponent)
+
+    def error(self, h: float, size: float) -> float:
+        return float(np.sqrt(self.bias * h ** (2 * self.power) + self.variance / (size * h ** (self.dimension + 2))))
