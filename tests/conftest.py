@@ -4,8 +4,10 @@ import shlex
 
 import numpy as np
 import pytest
+import scipy.linalg  # noqa: F401 - so that its BLAS is loaded when threads are limited
 from click.testing import CliRunner
 from hypothesis import HealthCheck, Phase, settings
+from threadpoolctl import threadpool_limits
 
 from lapsym.cli.commands import lapsym as command_line
 
@@ -22,6 +24,13 @@ settings.register_profile(
     "no-shrinking", settings.get_profile("quick"), phases=[Phase.generate], report_multiple_bugs=False
 )
 settings.load_profile(os.environ.get("LAPSYM_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread():
+    """Test workers fill the cores already."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

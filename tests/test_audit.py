@@ -22,7 +22,7 @@ def either(points):
 
 
 def lapsym_builder(name=None, **keys):
-    return lambda points: lapsym.build(name, points, k=round(len(points) ** 0.5), **keys)
+    return lambda points: lapsym.build(name, points, k=round(len(points) ** 0.5 / 3), **keys)
 
 
 @pytest.mark.parametrize(("builder", "dimension", "q"), [(either, 1, -1), (either, 3, 1 / 3), (directed, 2, 2)])
@@ -51,8 +51,8 @@ def test_small_integer_and_dense_matrices_give_the_same_result():
             {"alpha": 0.5},
         ),
         (
-            *(lapsym_builder("self-tuning", r=radius, set={"m": 2}) for radius in ("knn(x)", "knn(x)^2")),
-            "self-tuning",
+            *(lapsym_builder("knn", r=radius, set={"m": 2}) for radius in ("knn(x)", "knn(x)^2")),
+            "knn",
             {},
         ),
     ],

@@ -28,11 +28,15 @@ class Signs:
 
     conditions: list[sp.Rel] = field(default_factory=list)
     facts: list[sp.Rel] = field(default_factory=list)
+    # Sums that are positive for a reason that their formula does not show, such as the row sum of positive weights.
+    positives: set[sp.Expr] = field(default_factory=set)
 
     def known(self, expression: sp.Expr) -> int | None:
         """1, 0 or -1 where that follows from what is assumed so far."""
         if expression.is_Rational:
             return int(sp.sign(expression))
+        if expression in self.positives:
+            return 1
         if expression.has(y) and self._takes_both_signs(expression):
             return None
         for form in (expression, tidy(expression)):
@@ -41,6 +45,8 @@ class Signs:
                     return 0
                 if variant.is_extended_positive or variant.is_extended_negative:
                     return 1 if variant.is_extended_positive else -1
+        if form in self.positives:
+            return 1
         if form.is_Mul:
             signs = [self.known(factor) for factor in form.args]
             return None if None in signs else int(sp.prod(signs))

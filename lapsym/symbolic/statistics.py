@@ -56,6 +56,10 @@ class Statistics:
     def expand(self, weight: sp.Expr) -> Expansion:
         written = self.written and (self.written[0], self.substitute(self.written[1]))
         self.expansions.append(expand(self.substitute(weight), self.dimension, self.signs, written))
+        factors = sp.Mul.make_args(self.expansions[-1].mass)
+        doubtful = [factor for factor in factors if self.signs.known(factor) != 1]
+        if len(doubtful) == 1 and doubtful[0].is_Add:
+            self.signs.positives.add(doubtful[0])
         return self.expansions[-1]
 
     def moment(self, kernel: sp.Expr, order: int = 0) -> sp.Expr:
