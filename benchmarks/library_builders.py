@@ -6,14 +6,11 @@ from importlib.metadata import version
 import lapsym
 
 
-def sklearn_clustering(points):
-    from sklearn.cluster import SpectralClustering
+def sklearn_10_neighbours(points):
+    """The graph of SpectralClustering's default, which that class will not return without clustering it."""
+    from sklearn.manifold import SpectralEmbedding
 
-    # The graph is built before the clustering, which is not wanted here and is made as cheap as it can be.
-    model = SpectralClustering(
-        1, affinity="nearest_neighbors", eigen_solver="lobpcg", eigen_tol=1, assign_labels="cluster_qr"
-    )
-    return model.fit(points).affinity_matrix_
+    return SpectralEmbedding(n_neighbors=10)._get_affinity_matrix(points)
 
 
 def sklearn_embedding(points):
@@ -56,7 +53,7 @@ def pydiffmap(points):
 
 
 BUILDERS = {
-    sklearn_clustering: "scikit-learn",
+    sklearn_10_neighbours: "scikit-learn",
     sklearn_embedding: "scikit-learn",
     umap: "umap-learn",
     scanpy: "scanpy",

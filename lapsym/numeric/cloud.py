@@ -51,7 +51,12 @@ class Cloud:
             levels.append(np.column_stack([starts, (starts + stops) // 2, (starts + stops) // 2, stops]).reshape(-1, 2))
         self._leaf_starts = (offsets[:, None] + levels[-1][:, 0]).ravel()
         boxes = np.stack([self._over_nodes(extreme, self.points) for extreme in (np.minimum, np.maximum)], 2)
-        self._tree = np.ascontiguousarray(self.points.T), np.concatenate([levels[0], *levels]), boxes
+        self._tree = (
+            np.ascontiguousarray(self.points.T),
+            np.concatenate([levels[0], *levels]),
+            boxes,
+            np.append(self._leaf_starts, len(self.points)),
+        )
         self.diameter = float(np.linalg.norm(boxes[:, 1, 1] - boxes[:, 1, 0], axis=-1).max())
         self._no_reach = self.reach(np.zeros(len(self.points)))
 
@@ -77,19 +82,33 @@ class Cloud:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _scratch(self, edges: int) -> tuple[Array, ...]:
-        capacity = edges + self.size + 1
-        return np.empty(128, np.int64), np.empty(search.LEAF_SIZE), np.empty(capacity, np.int32), np.empty(capacity)
+    def _scratch(self) -> tuple[Array, ...]:
+        """Sized for the worst case. Pages that are never touched cost nothing."""
+        axes, room = self.points.shape[1], self.size + search.LEAF_SIZE
+        return (
+            np.empty(128, np.int64),
+            np.empty((2, axes)),
+            np.empty((axes, room)),
+            np.empty(room, np.int32),
+            np.empty(room),
+            np.empty(room),
+        )
+
+    def _edge_arrays(self, edges: int) -> tuple[Array, Array]:
+        return np.empty(edges + self.size + 1, np.int32), np.empty(edges + self.size + 1)
+
+    def _leaf_of(self, row: int) -> int:
+        return int(np.searchsorted(self._leaf_starts, row, side="right")) - 1
 
     def within(self, rows: slice, reach: Reach, loops: bool) -> Iterator[Edges]:
         """The pairs that lie within the reach of either point, in pieces of bounded size."""
         first = rows.start
         while first < rows.stop:
-            scratch, ends = self._scratch(3 * BLOCK_EDGES), np.zeros(rows.stop - first + 1, np.int32)
-            done = search.within(*self._tree, first, loops, *reach, *scratch, ends)
-            yield Edges(
-                slice(first, first + done), ends[: done + 1], scratch[2][: ends[done]], scratch[3][: ends[done]]
+            (columns, squares), ends = self._edge_arrays(3 * BLOCK_EDGES), np.zeros(rows.stop - first + 1, np.int32)
+            done = search.within(
+                self._tree, reach, self._leaf_of(first), first, loops, self._scratch(), columns, squares, ends
             )
+            yield Edges(slice(first, first + done), ends[: done + 1], columns[: ends[done]], squares[: ends[done]])
             first += done
 
     def edges_per_row(self, reach: Reach) -> float:
@@ -103,5 +122,8 @@ class Cloud:
         found, squares = np.empty(shape, np.int32), np.empty(shape)
         guess = ((self.diameter or 1.0) * count / self.size) ** 2
         counters = np.empty(search.BINS + 1, np.int64), np.empty(count + 1)
-        search.nearest(*self._tree, rows.start, guess, *self._no_reach, *self._scratch(0), *counters, found, squares)
+        start = self._leaf_of(rows.start), rows.start
+        search.nearest(
+            self._tree, self._no_reach, *start, guess, self._scratch(), *self._edge_arrays(0), *counters, found, squares
+        )
         return found, squares

@@ -1,9 +1,11 @@
 """Exact neighbour search in a k-d tree, compiled by Numba on first use and cached on disk.
 
 SciPy's tree cannot give each point a radius of its own at both ends of an edge, and keeps a heap for each query.
-These loops scan whole leaves with vector instructions, and know nothing of any construction.
+These loops walk the tree once for each leaf, and scan its candidates with vector instructions. They know nothing of
+any construction, so they are compiled only once.
 
-A tree is stored as a heap: node i has children 2i and 2i + 1, and `spans[i]` are its rows.
+A tree is its coordinates by axis, the spans and boxes of its nodes, and the first row of each leaf. Nodes form a
+heap: i has children 2i and 2i + 1.
 """
 
 from typing import Any
@@ -13,69 +15,105 @@ from numba import njit
 
 from lapsym.numeric.compile import Array
 
-LEAF_SIZE = 64
-BINS = 128
-_compiled: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+LEAF_SIZE = 48
+BINS = 64
+# Sums of the same squares, taken in another order, may differ by this factor.
+_ROUNDING = 1 + 1e-12
+_compiled: Any = njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_model="numpy")
 
 
 @_compiled
-def _gather(
-    coordinates: Array, spans: Array, boxes: Array, root: int, row: int, limit: float,
-    limits: Array, node_limits: Array, stack: Array, leaf: Array, columns: Array, squares: Array,
-) -> int:  # fmt: skip
-    """List the points whose squared distance from `row` is within its limit or their own. Returns how many."""
-    count, depth, first_leaf = 0, 1, len(spans) // 2
+def _candidates(tree: Any, reach: Any, start: int, stop: int, limit: float, scratch: Any) -> int:
+    """Copy out the points whose squared distance from the box of these rows is within `limit`, or within their own."""
+    (coordinates, spans, boxes, _), (limits, node_limits) = tree, reach
+    stack, box, near, near_rows, near_limits, lengths = scratch
+    for axis in range(len(coordinates)):
+        box[0, axis] = box[1, axis] = coordinates[axis, start]
+        for row in range(start, stop):
+            box[0, axis], box[1, axis] = (
+                min(box[0, axis], coordinates[axis, row]),
+                max(box[1, axis], coordinates[axis, row]),
+            )
+    # Unsigned indices spare each access a test for wrapping, which would stop vectorisation.
+    count, depth, part = np.uint64(0), 1, start // spans[1, 1]
     stack[0] = 1
     while depth:
         depth -= 1
-        node = stack[depth]
-        gap = 0.0
+        node, gap = stack[depth], 0.0
         for axis in range(len(coordinates)):
-            here = coordinates[axis, row]
-            gap += max(max(boxes[root, node, 0, axis] - here, here - boxes[root, node, 1, axis]), 0.0) ** 2
-        if gap > max(limit, node_limits[root, node]):
+            gap += (
+                max(max(boxes[part, node, 0, axis] - box[1, axis], box[0, axis] - boxes[part, node, 1, axis]), 0.0) ** 2
+            )
+        if gap > max(limit, node_limits[part, node]) * _ROUNDING:
             continue
-        if node < first_leaf:
+        if node < len(spans) // 2:
             stack[depth], stack[depth + 1] = 2 * node + 1, 2 * node
             depth += 2
             continue
-        # Unsigned indices spare each access a test for wrapping, which would stop vectorisation.
-        start, size = np.uint64(root * spans[1, 1] + spans[node, 0]), np.uint64(spans[node, 1] - spans[node, 0])
+        first, size = np.uint64(part * spans[1, 1] + spans[node, 0]), np.uint64(spans[node, 1] - spans[node, 0])
         for index in range(size):
-            leaf[index] = 0.0
+            lengths[index] = 0.0
         for axis in range(len(coordinates)):
-            here = coordinates[axis, row]
+            low, high = box[0, axis], box[1, axis]
             for index in range(size):
-                leaf[index] += (coordinates[axis, start + index] - here) ** 2
+                value = coordinates[axis, first + index]
+                lengths[index] += max(max(low - value, value - high), 0.0) ** 2
         for index in range(size):
-            columns[np.uint64(count)], squares[np.uint64(count)] = start + index, leaf[index]
-            count += leaf[index] <= max(limit, limits[start + index])
-    return count
+            near_rows[count], near_limits[count] = first + index, limits[first + index]
+            count += np.uint64(lengths[index] <= max(limit, limits[first + index]) * _ROUNDING)
+    for axis in range(len(coordinates)):
+        for index in range(count):
+            near[axis, index] = coordinates[axis, np.uint64(near_rows[index])]
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@_compiled
+def _among(
+    coordinates: Array,
+    row: int,
+    limit: float,
+    skip: int,
+    candidates: int,
+    scratch: Any,
+    columns: Array,
+    squares: Array,
+    start: int,
+) -> int:
+    """Append the candidates within the row's limit or their own, but for the row `skip`. Returns the new end."""
+    _, _, near, near_rows, near_limits, lengths = scratch
+    size, end = np.uint64(candidates), np.uint64(start)
+    for index in range(size):
+        lengths[index] = 0.0
+    for axis in range(len(coordinates)):
+        here = coordinates[axis, row]
+        for index in range(size):
+            lengths[index] += (near[axis, index] - here) ** 2
+    for index in range(size):
+        columns[end], squares[end] = near_rows[index], lengths[index]
+        end += np.uint64((lengths[index] <= max(limit, near_limits[index])) & (near_rows[index] != skip))
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @_compiled
 def within(
-    coordinates: Array, spans: Array, boxes: Array, first: int, loops: bool, limits: Array, node_limits: Array,
-    stack: Array, leaf: Array, columns: Array, squares: Array, ends: Array,
-) -> int:  # fmt: skip
+    tree: Any, reach: Any, leaf: int, first: int, loops: bool, scratch: Any, columns: Array, squares: Array, ends: Array
+) -> int:
     """Fill in the edges of rows from `first` on, until `ends` or the edge arrays are full. Returns the rows done."""
-    size = spans[1, 1]
-    for done in range(len(ends) - 1):
-        row, start = first + done, ends[done]
-        if start + size >= len(columns):
-            return done
-        count = _gather(
-            coordinates, spans, boxes, row // size, row, limits[row], limits, node_limits, stack, leaf,
-            columns[start:], squares[start:],
-        )  # fmt: skip
-        if not loops:
-            own = start
-            while columns[own] != row:
-                own += 1
-            count -= 1
-            columns[own], squares[own] = columns[start + count], squares[start + count]
-        ends[done + 1] = start + count
-    return len(ends) - 1
+    start, last, limits = first, first + len(ends) - 1, reach[0]
+    while start < last:
+        stop, limit = min(tree[3][leaf + 1], last), 0.0
+        for row in range(start, stop):
+            limit = max(limit, limits[row])
+        candidates = _candidates(tree, reach, start, stop, limit, scratch)
+        for row in range(start, stop):
+            if ends[row - first] + candidates >= len(columns):
+                return row - first
+            skip = -1 if loops else row
+            ends[row - first + 1] = _among(
+                tree[0], row, limits[row], skip, candidates, scratch, columns, squares, np.int64(ends[row - first])
+            )
+        start, leaf = stop, leaf + 1
+    return last - first
 
 
 @_compiled
@@ -105,29 +143,29 @@ def _select(squares: Array, count: int, rank: int, limit: float, bins: Array, ke
 
 @_compiled
 def nearest(
-    coordinates: Array, spans: Array, boxes: Array, first: int, limit: float, zeros: Array, node_zeros: Array,
-    stack: Array, leaf: Array, columns: Array, squares: Array, bins: Array, kept: Array,
-    found: Array, found_squares: Array,
+    tree: Any, no_reach: Any, leaf: int, first: int, limit: float, scratch: Any, columns: Array, squares: Array,
+    bins: Array, kept: Array, found: Array, found_squares: Array,
 ) -> None:  # fmt: skip
     """Fill in each row's nearest other points, with the farthest last. `limit` is a guess at a squared radius."""
-    size, wanted = spans[1, 1], found.shape[1]
-    # Each row starts from the radius of the one before, which lies next to it, with room for chance.
-    margin = 1.0 + 3.0 / np.sqrt(wanted)
-    for done in range(len(found)):
-        row, count, growth = first + done, 0, margin
-        while count <= wanted:
+    row, last, wanted = first, first + len(found), found.shape[1]
+    while row < last:
+        stop, largest, growth = min(tree[3][leaf + 1], last), 0.0, 1.0 + 1.0 / np.sqrt(wanted)
+        while row < stop:
             limit *= growth
-            growth *= 1.2
-            count = _gather(
-                coordinates, spans, boxes, row // size, row, limit, zeros, node_zeros, stack, leaf, columns, squares
-            )
-        edge = _select(squares, count, wanted + 1, limit, bins, kept)
-        filled = 0
-        for index in range(count):
-            found[done, filled], found_squares[done, filled] = columns[index], squares[index]
-            filled += (squares[index] < edge) & (columns[index] != row)
-        for index in range(count):
-            if squares[index] == edge and columns[index] != row and filled < wanted:
-                found[done, filled], found_squares[done, filled] = columns[index], edge
-                filled += 1
-        limit = edge if edge > 0 else limit / margin
+            growth *= 1.3
+            candidates = _candidates(tree, no_reach, row, stop, limit, scratch)
+            while row < stop:
+                count = _among(tree[0], row, limit, row, candidates, scratch, columns, squares, np.int64(0))
+                if count < wanted:
+                    break
+                edge, done, filled = _select(squares, count, wanted, limit, bins, kept), row - first, np.uint64(0)
+                for index in range(np.uint64(count)):
+                    found[done, filled], found_squares[done, filled] = columns[index], squares[index]
+                    filled += np.uint64(squares[index] < edge)
+                for index in range(np.uint64(count)):
+                    if squares[index] == edge and filled < wanted:
+                        found[done, filled], found_squares[done, filled] = columns[index], edge
+                        filled += np.uint64(1)
+                row, largest = row + 1, max(largest, edge)
+        # The next leaf lies beside this one, and starts from its radius.
+        leaf, limit = leaf + 1, largest if largest > 0 else max(limit / growth, 1e-280)
