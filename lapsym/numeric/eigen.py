@@ -58,7 +58,8 @@ def _by_multigrid(laplacian: sparse.csr_array, null_vector: Array, count: int) -
     """LOBPCG from the eigenvectors of a coarse level. None if it does not converge."""
     import pyamg
 
-    width = count + max(2, count // 4)
+    # Convergence is slow for an eigenvalue whose cluster does not fit in the block.
+    width = count + 2 * round(count**0.5) + 1
     shifted = sparse.csr_array(laplacian + 1e-9 * laplacian.diagonal().mean() * sparse.eye_array(laplacian.shape[0]))
     # pyamg's default estimates a spectral radius from a random start. This weighting is exact, and repeats.
     smooth = ("jacobi", {"weighting": "local", "omega": 4 / 3})

@@ -24,7 +24,7 @@ from lapsym.verification.evaluate import compile_formula, solve_constants
 
 DEFAULT_K = 14
 # Neither 0, 1 nor ½, where special things happen.
-_UNREMARKABLE = ("0.37", "0.62", "0.23", "1.3", "-0.37", "2.7", "6.3", "9.1", "-1.3", "0.07", "-6.3", "23")
+_UNREMARKABLE = ("0.37", "-0.23", "0.17", "0.62", "1.3", "2.7", "6.3", "9.1", "-1.3", "0.07", "-6.3", "23")
 
 
 @dataclass(frozen=True)
