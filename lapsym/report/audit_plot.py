@@ -25,7 +25,9 @@ def draw_audit(audit: Audit) -> Figure:
         bottom.loglog(densities, power, color=GREEN)
         for axes, values in ((top, local), (bottom, power * np.exp(residuals))):
             errors = 2 * values.std(0, ddof=1) / np.sqrt(len(values))
-            axes.errorbar(densities, values.mean(0), errors, fmt="o", ms=4, color=BLUE, label="measured")
+            axes.errorbar(
+                densities, values.mean(0), errors, fmt="o", ms=4, color=BLUE, label="measured, before extrapolation"
+            )
         top.set(title=f"m = {item.trial.dimension}", ylabel="d log q / d log p")
         top.set_ylim(min(top.get_ylim()[0], q.estimate - 0.3), max(top.get_ylim()[1], q.estimate + 0.3))
         bottom.set(xlabel="density p", ylabel="speed, relative")

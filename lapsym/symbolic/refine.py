@@ -63,7 +63,7 @@ def with_next_order(
     advice: list[Block] = []
     notes: list[Sentence] = []
     if tuning:
-        notes, numbers = _advice(tuning, function, size, bool(derivation.weight.kinds))
+        notes, numbers = _advice(tuning, size, derivation.weight.kinds)
         extras |= numbers
         advice = [
             say("Averaged over the points, for $f$ = ", Plain(function), ", the mean squared error is"),
@@ -181,34 +181,30 @@ def _decimal(value: float) -> str:
     return mantissa + (f"·10^{{{int(exponent)}}}".replace("-", "−") if exponent else "")
 
 
-def _advice(
-    tuning: Tuning, function: str, size: int | None, has_statistics: bool
-) -> tuple[list[Sentence], dict[str, object]]:
-    rate, volume = tuning.power * tuning.exponent, float(sphere_area(tuning.dimension)) / tuning.dimension
-    growth = 1 - tuning.dimension * tuning.exponent
+def _advice(tuning: Tuning, size: int | None, statistics: set[str]) -> tuple[list[Sentence], dict[str, object]]:
+    """The advice is in k for a neighbour graph, and in h for any other."""
+    rate, dimension = tuning.power * tuning.exponent, tuning.dimension
+    name, constant, power = "h", tuning.best_h(1), -tuning.exponent
+    if "knn" in statistics:
+        name, constant, power = (
+            "k",
+            float(sphere_area(dimension)) / dimension * constant**dimension,
+            1 + dimension * power,
+        )
     notes: list[Sentence] = [
         (
-            "The pointwise error is least at "
-            f"$h = {_decimal(tuning.best_h(1))} n^{{−{formula_text(tuning.exponent)}}}$, that is "
-            f"$k = {_decimal(volume * tuning.best_h(1) ** tuning.dimension)} n^{{{formula_text(growth)}}}$, "
-            f"and then falls as $n^{{−{formula_text(rate)}}}$. "
-            "Eigenvalues average over points, and do best with a smaller one.",
+            f"The pointwise error is least at ${name} = {_decimal(constant)} n^{{{formula_text(power)}}}$, "
+            "and then falls as "
+            f"$n^{{{formula_text(-rate)}}}$. Eigenvalues average over points, and do best with a smaller ${name}$.",
         )
     ]
     numbers: dict[str, object] = {"error_rate": -rate}
     if size:
-        h = tuning.best_h(size)
-        numbers |= {
-            "best_h": h,
-            "best_k": max(round(size * volume * h**tuning.dimension), 1),
-            "best_error": tuning.error(h, size),
-        }
-        notes.append(
-            (
-                f"At $n$ = {size:,}, take $h = {_decimal(h)}$ or $k$ = {numbers['best_k']:,}, for a root "
-                f"mean square error of ${_decimal(tuning.error(h, size))}$.",
-            )
-        )
-    if has_statistics:
+        best, error = constant * size ** float(power), tuning.error(tuning.best_h(size), size)
+        numbers |= {"best_h": tuning.best_h(size), "best_error": error}
+        numbers |= {"best_k": min(max(round(best), 1), size - 1)} if name == "k" else {}
+        shown = f"$k$ = {numbers['best_k']:,}" if name == "k" else f"$h = {_decimal(best)}$"
+        notes.append((f"At $n$ = {size:,}, take {shown}, for a root mean square error of ${_decimal(error)}$.",))
+    if statistics:
         notes.append(("The variance takes the statistics as exact. Their own noise can change its constant.",))
     return notes, numbers
