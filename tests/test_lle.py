@@ -106,6 +106,10 @@ def test_the_users_regime(reg, regime):
     assert regime in notes[-1]
 
 
+def test_a_ridge_that_fades_with_h_is_confirmed_on_samples():
+    assert_confirmed("lle-wu", backend="sampled", set={"m": 2})
+
+
 def test_no_regulariser_is_never_called_zero():
     with pytest.raises(lapsym.NoLimitError, match=r"L\(σσᵀ\) = 0.*indefinite.*fourth-order"):
         lapsym.derive("lle", set={"reg": 0})

@@ -40,6 +40,8 @@ class Findings:
     statistics: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
     # For LLE: what multiplies the speed at finite h, in the curvatures' sum H and sum of squares S.
     curvature_factor: sp.Expr | None = None
+    # For LLE: what ∇log q still has at finite h, where the ridge moves with h.
+    fading_slope: sp.Expr = sp.S.Zero
 
 
 @dataclass(frozen=True, repr=False)

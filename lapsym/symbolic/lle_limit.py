@@ -47,6 +47,9 @@ def derive_lle(construction: Construction, circumstances: Circumstances) -> Limi
         formal=(("The limit is only formal: the weights can be negative, and depend on the whole neighbourhood.",),),
         notes=notes,
         statistics=derivation.statistics.as_pairs(),
+        fading_slope=2
+        * (lle.drift_share(sp.S.One, weight.dimension * setting[lle.reg]) - share)
+        * sp.Add(*expansion.pulls),
         curvature_factor=lle.regression().diffusion_factor.xreplace({lle.kappa: lle.H / m}).xreplace(setting),
     )
     steps = (

@@ -130,12 +130,7 @@ def reasons(outcomes: tuple[Outcome, ...], verdict: str) -> tuple[Sentence, ...]
             )
         )
     if any(outcome.trial.weight.regularizer is not None and outcome.sampled for outcome in outcomes):
-        found.append(
-            (
-                "On each sampled graph the predicted speed includes the derived "
-                "curvature factor $F$ at that graph's $h$.",
-            )
-        )
+        found.append(("On each sampled graph the prediction includes the derived $F$ and $γ$ at that graph's $h$.",))
     return tuple(found)
 
 

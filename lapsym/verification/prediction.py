@@ -27,6 +27,7 @@ class Prediction:
     constants: tuple[tuple[sp.Symbol, sp.Eq], ...] = ()
     # What multiplies the speed at finite h, for LLE.
     curvature_factor: sp.Expr | None = None
+    fading_slope: Vector = ()
     # For a claim: what the derivation says instead.
     rival: "Prediction | None" = None
 
@@ -43,7 +44,15 @@ def predict(limit: Limit, claim_q: Formula | None = None, claim_speed: Formula |
         speed = operator.speed if claim_speed is None else read_claim(limit, claim_speed, "claim_speed")
         drift, diffusion = tuple((speed * coefficient, function) for coefficient, function in slope), 2 * speed
     return Prediction(
-        speed, findings.degree, slope, drift, diffusion, findings.constants, findings.curvature_factor, rival
+        speed,
+        findings.degree,
+        slope,
+        drift,
+        diffusion,
+        findings.constants,
+        findings.curvature_factor,
+        _vector(findings.fading_slope),
+        rival,
     )
 
 

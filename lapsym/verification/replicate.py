@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -79,11 +80,22 @@ def run_replicate(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
                     trial, prediction, slopes, level.size * ball_volume(trial.dimension) * level.h**trial.dimension
                 )
             if prediction.curvature_factor is not None:
-                factor = trial.evaluator(prediction.curvature_factor, extra=curvatures | {"h": level.h})(chart)
-                target = replace(target, speed=target.speed * factor)
+                target = _at_finite_h(trial, prediction, target, slopes, curvatures | {"h": level.h})
             part = Expected(*(array[used] for array in vars(target).values()))
             rungs.append(departures(matrices, part, values[:, used], gradients[:, used], directions, level.parts))
     return found
+
+
+def _at_finite_h(
+    trial: Trial, prediction: Prediction, target: Expected, slopes: Slopes, extra: dict[str, Any]
+) -> Expected:
+    """LLE reaches its limit too slowly for any sample, so the derived terms that fade with h are kept."""
+    chart, slope = slopes.chart[0], target.log_q_slope
+    for coefficient, function in prediction.fading_slope:
+        slope = slope + trial.evaluator(coefficient, extra=extra)(chart)[:, None] * slopes(trial.evaluator(function))[1]
+    return replace(
+        target, speed=target.speed * trial.evaluator(prediction.curvature_factor, extra=extra)(chart), log_q_slope=slope
+    )
 
 
 def sample_on(trial: Trial, level: Level, cutoff: float, points: Array, fields: dict[str, Array], parts: int) -> Sample:
