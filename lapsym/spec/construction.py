@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -140,10 +140,10 @@ class Construction:
         )
         _ = self.lowered
 
-    @cached_property
+    @property
     def lowered(self) -> Weight:
         """The one two-point weight that the engine and the numeric back ends read."""
-        return lower(self.to_dict())
+        return _lowered(self)
 
     @classmethod
     def from_dict(cls, keys: Mapping[str, Any]) -> "Construction":
@@ -187,6 +187,12 @@ class Construction:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_dict, (self.to_dict(),)
+
+
+@lru_cache(maxsize=256)
+def _lowered(construction: Construction) -> Weight:
+    """Equal constructions share it, since a caller that builds many graphs makes the same one again and again."""
+    return lower(construction.to_dict())
 
 
 def _texts(formulas: Formula | Sequence[Formula], label: str) -> tuple[str, ...]:
