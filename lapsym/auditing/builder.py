@@ -27,10 +27,12 @@ def _users_code(doing: str) -> Iterator[None]:
         raise InputError(f"{doing} raised {type(error).__name__}: {shorten(error, 300)}") from error
 
 
-@dataclass(frozen=True)
+@dataclass
 class Builder:
     name: str
     function: Callable[[Array], Any]
+    # As seen on the latest call.
+    returns_sparse: bool = False
 
     def __call__(self, points: Array) -> sparse.csr_array:
         size = len(points)
@@ -44,7 +46,8 @@ class Builder:
                 f"the builder {self.name} returned {found}. For {size:,} points "
                 f"it must return a {size} × {size} matrix."
             )
-        matrix = matrix if sparse.issparse(matrix) else np.asarray(matrix)
+        self.returns_sparse = sparse.issparse(matrix)
+        matrix = matrix if self.returns_sparse else np.asarray(matrix)
         if matrix.dtype.kind not in "biuf":
             raise InputError(f"the builder {self.name} returned {matrix.dtype} values. Weights must be real numbers.")
         # Small integer and boolean types would overflow in the row sums.

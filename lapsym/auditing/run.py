@@ -48,7 +48,6 @@ def audit_on(
     survey = Survey(builder, space, size, seed)
     if "asymmetric" in findings:
         survey.shorten_samples()
-    report = partial(progress or (lambda *_: None), f"m = {dimension}, n = {size:,}")
 
     def checks_of(found: dict[Key, Estimate], exponents: dict[str, float], names: tuple[str, ...]) -> dict[Key, Check]:
         return {
@@ -66,7 +65,10 @@ def audit_on(
         }
 
     while True:
-        survey.extend(report, max(len(survey.runs), REPLICATES))
+        survey.extend(
+            partial(progress or (lambda *_: None), f"m = {dimension}, n = {survey.size:,}"),
+            max(len(survey.runs), REPLICATES),
+        )
         # The test functions are best when matched to the graph, so the exponents are found in two passes.
         exponents = dict.fromkeys(_FIELDS, 0.0)
         for _ in range(2):
@@ -77,11 +79,13 @@ def audit_on(
         if claim is not None:
             against = survey.departures_from(partial(expected_at, trial, claim), steepness)
             checks = list(checks_of(against, predicted_exponents(trial, claim), claimed).values())
-        widest = max(found[name, "p"].noise for name in ("q", "speed"))
-        if len(survey.runs) >= 4 * REPLICATES * budget or not (
-            widest > 0.7 * tolerance or (checks and is_open(checks) and widest > 0.2 * tolerance)
-        ):
+        noise, bias = (max(getattr(found[name, "p"], part) for name in ("q", "speed")) for part in ("noise", "bias"))
+        settled = noise + bias < 0.8 * tolerance and not (checks and is_open(checks))
+        if settled or survey.size * len(survey.runs) >= 4 * REPLICATES * size * budget:
             break
+        if bias > noise and survey.shrinks and builder.returns_sparse:
+            # More samples of this size would not help. A dense matrix could not be afforded at the next.
+            survey = Survey(builder, space, 4 * survey.size, seed, survey.splits)
     if not survey.shrinks:
         findings["not shrinking"] = (
             f"Neighbourhoods do not shrink as n grows: a step spans {survey.steps[0]:.1%} "
@@ -100,5 +104,5 @@ def audit_on(
     densities, shifts, speeds = survey.local_exponents(survey.power_law(exponents))
     by_name = {name: fitted[name, "p"] for name in _FIELDS}
     return Measured(
-        trial, len(survey.runs), size, by_name, findings, checks, (densities, exponents["q"] + shifts, speeds)
+        trial, len(survey.runs), survey.size, by_name, findings, checks, (densities, exponents["q"] + shifts, speeds)
     )

@@ -69,7 +69,7 @@ def verify(as_json: bool, full: bool, scheduler: str | None, **flags: Any) -> in
 @options.construction
 @options.formula("--claim-q", "The q that the code should have.")
 @options.formula("--claim-speed", "The speed that the code should have, up to a constant.")
-@click.option("--n", type=int, default=4000, show_default=True, help="The size of the largest sample.")
+@click.option("--n", type=int, default=4000, show_default=True, help="The size of the first samples.")
 @click.option("--k", type=int, help="The number of neighbours, for a construction whose constants depend on it.")
 @options.sampling
 @options.plot

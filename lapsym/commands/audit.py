@@ -48,7 +48,7 @@ def audit(
         What the builder should implement. With any of these there is a verdict.
         ``set={"m": 2}`` alone picks the dimension.
     n
-        The size of the largest sample that the builder is given.
+        The size of the samples. A builder of sparse matrices may get larger ones, as the budget allows.
     manifold, density, tolerance, budget, rng, progress, plot, output
         As for `verify`. The manifold is the unit sphere by default.
 
