@@ -63,11 +63,11 @@ class Directions:
     def at(self, slopes: Slopes) -> tuple[Array, Array]:
         """Values with axes (direction, point), and gradients with axes (direction, point, frame)."""
         values = self.values(slopes.chart)
-        return values[0].T, ((values[1:] - values[0]) / slopes.step).T
+        return values[0].T.copy(), ((values[1:] - values[0]) / slopes.step).T.copy()
 
     def controls(self, values: Array) -> Array:
         """Functions whose true mean is zero. Their sample means say how unevenly the points happened to fall."""
-        return np.vstack([values, values[0] ** 3 - self._third])
+        return np.vstack([values, values[0] ** 2 * values[0] - self._third])
 
     @cached_property
     def _tilts(self) -> tuple[Array, Array, Array]:
