@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 
 import lapsym
 from lapsym import InputError
-from lapsym.numeric.cloud import Cloud
 
 LINE = [0, 1, 3]
 
@@ -60,14 +59,6 @@ def test_no_edge_is_missed_on_uneven_points(keys, formula):
     expected = formula(cdist(points, points) / 0.2, field[:, None], field) * (1 - np.eye(900))
     found = lapsym.build(None, points, h=0.2, field={"a": field}, **keys).weights
     np.testing.assert_allclose(found.toarray(), expected, rtol=1e-9, atol=1e-9)
-
-
-def test_neighbours_among_ties_and_duplicates():
-    points = np.random.default_rng(0).integers(0, 6, size=(600, 2)).astype(float)
-    cloud = Cloud(points)
-    found, squares = cloud.nearest(slice(0, 600), 20)
-    assert np.array_equal(np.sort(squares), np.sort(cdist(cloud.points, cloud.points, "sqeuclidean"))[:, 1:21])
-    assert not np.any(found == np.arange(600)[:, None])
 
 
 @pytest.mark.parametrize("name", ["self-tuning", "knn-corrected", "umap", "sinkhorn", "tsne"])

@@ -1,19 +1,26 @@
 """Points in the order of a k-d tree, and their neighbours."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.spatial import cKDTree
+from threadpoolctl import threadpool_limits
 
 from lapsym.numeric import search
 from lapsym.numeric.compile import Array
+from lapsym.numeric.scan import MAX_AXES, Scan
 
 Result = TypeVar("Result")
 
 # A block of rows has about this many edges, so that the arrays that weigh them stay in the processor's cache.
 BLOCK_EDGES = 100_000
+# Scanning all pairs is quicker than the tree once that leaves this share of the points to be measured.
+_MOST_CANDIDATES = 0.05
+_FEWEST_AXES_TO_SCAN = 8
 
 
 class Edges(NamedTuple):
@@ -59,6 +66,17 @@ class Cloud:
         )
         self.diameter = float(np.linalg.norm(boxes[:, 1, 1] - boxes[:, 1, 0], axis=-1).max())
         self._no_reach = self.reach(np.zeros(len(self.points)))
+        self._scan: Scan | None = None
+        if parts == 1 and _FEWEST_AXES_TO_SCAN <= points.shape[1] <= MAX_AXES and self._tree_is_of_no_use():
+            self._scan = Scan(self.points, self.diameter)
+
+    def _tree_is_of_no_use(self) -> bool:
+        starts, counts = self._tree[3], []
+        for leaf in np.linspace(0, len(starts) - 2, 5).astype(int):
+            start, stop = starts[leaf : leaf + 2].tolist()
+            limit = self.nearest(slice(start, start + 1), min(15, self.size - 1))[1][0, -1]
+            counts.append(search.candidates(self._tree, self._no_reach, start, stop, limit, self._scratch()))
+        return bool(self.diameter > 1e-100 and np.mean(counts) > _MOST_CANDIDATES * self.size)
 
     def _over_nodes(self, extreme: np.ufunc, values: Array) -> Array:
         levels = [extreme.reduceat(values, self._leaf_starts).reshape(self.parts, -1, *values.shape[1:])]
@@ -70,7 +88,10 @@ class Cloud:
         return Reach(radii**2, self._over_nodes(np.maximum, radii**2))
 
     def blocks(self, edges_per_row: float) -> list[slice]:
-        step = max(int(BLOCK_EDGES / max(edges_per_row, 8)), 8)
+        rows = max(BLOCK_EDGES / max(edges_per_row, 8), 8)
+        # Each thread gets as many.
+        rounds = math.ceil(len(self.points) / rows / self.threads)
+        step = max(math.ceil(len(self.points) / (rounds * self.threads)), min(int(rows), 500))
         return [slice(start, min(start + step, len(self.points))) for start in range(0, len(self.points), step)]
 
     def map(self, task: Callable[[slice], Result], blocks: Sequence[slice]) -> list[Result]:
@@ -78,7 +99,8 @@ class Cloud:
             return [task(block) for block in blocks]
         pool = ThreadPoolExecutor(self.threads)
         try:
-            return list(pool.map(task, blocks))
+            with threadpool_limits(1, "blas") if self._scan else nullcontext():
+                return list(pool.map(task, blocks))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -102,6 +124,9 @@ class Cloud:
 
     def within(self, rows: slice, reach: Reach, loops: bool) -> Iterator[Edges]:
         """The pairs that lie within the reach of either point, in pieces of bounded size."""
+        if self._scan:
+            yield from map(Edges._make, self._scan.within(rows, reach.of_points, loops))
+            return
         first = rows.start
         while first < rows.stop:
             (columns, squares), ends = self._edge_arrays(3 * BLOCK_EDGES), np.zeros(rows.stop - first + 1, np.int32)
@@ -116,8 +141,16 @@ class Cloud:
         probes = np.unique(np.linspace(0, len(self.points) - 1, 24).astype(int)).tolist()
         return float(np.mean([next(self.within(slice(row, row + 1), reach, False)).ends[-1] for row in probes]))
 
+    def map_nearest(self, reduce: Callable[[Array, slice], Array], count: int) -> Array:
+        """Values for all points, from each block's squared distances as `nearest` gives them."""
+        if self._scan:
+            self._scan.remember(count, lambda task: self.map(task, self.blocks(count)))
+        return np.concatenate(self.map(lambda rows: reduce(self.nearest(rows, count)[1], rows), self.blocks(count)))
+
     def nearest(self, rows: slice, count: int) -> tuple[Array, Array]:
         """The `count` nearest other points of each row and their squared distances, with the farthest last."""
+        if self._scan:
+            return self._scan.nearest(rows, count)
         shape = (rows.stop - rows.start, count)
         found, squares = np.empty(shape, np.int32), np.empty(shape)
         guess = ((self.diameter or 1.0) * count / self.size) ** 2

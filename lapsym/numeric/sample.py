@@ -77,18 +77,13 @@ class Sample:
 
     def from_neighbours(self, reduce: Callable[[Array, slice], Array], count: int | None = None) -> Array:
         """One value for each point, from its ascending distances to its nearest other points in units of h."""
-
-        def task(rows: slice) -> Array:
-            return reduce(np.sqrt(np.sort(self.cloud.nearest(rows, count or self.k)[1], axis=1)) / self.h, rows)
-
-        return np.concatenate(self.cloud.map(task, self.cloud.blocks(count or self.k)))
+        return self.cloud.map_nearest(
+            lambda squares, rows: reduce(np.sqrt(np.sort(squares, axis=1)) / self.h, rows), count or self.k
+        )
 
     @cached_property
     def radii(self) -> Array:
-        squares = self.cloud.map(
-            lambda rows: self.cloud.nearest(rows, self.k)[1][:, -1].copy(), self.cloud.blocks(self.k)
-        )
-        return np.sqrt(np.concatenate(squares)) / self.h
+        return np.sqrt(self.cloud.map_nearest(lambda squares, _: squares[:, -1].copy(), self.k)) / self.h
 
     def without_zeros(self, lengths: Array) -> Array:
         if lengths.min() > 0:

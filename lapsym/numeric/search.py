@@ -23,7 +23,7 @@ _compiled: Any = njit(cache=True, nogil=True, fastmath={"nnan", "nsz"}, error_mo
 
 
 @_compiled
-def _candidates(tree: Any, reach: Any, start: int, stop: int, limit: float, scratch: Any) -> int:
+def candidates(tree: Any, reach: Any, start: int, stop: int, limit: float, scratch: Any) -> int:
     """Copy out the points whose squared distance from the box of these rows is within `limit`, or within their own."""
     (coordinates, spans, boxes, _), (limits, node_limits) = tree, reach
     stack, box, near, near_rows, near_limits, lengths = scratch
@@ -73,7 +73,7 @@ def _among(
     row: int,
     limit: float,
     skip: int,
-    candidates: int,
+    listed: int,
     scratch: Any,
     columns: Array,
     squares: Array,
@@ -81,7 +81,7 @@ def _among(
 ) -> int:
     """Append the candidates within the row's limit or their own, but for the row `skip`. Returns the new end."""
     _, _, near, near_rows, near_limits, lengths = scratch
-    size, end = np.uint64(candidates), np.uint64(start)
+    size, end = np.uint64(listed), np.uint64(start)
     for index in range(size):
         lengths[index] = 0.0
     for axis in range(len(coordinates)):
@@ -104,13 +104,13 @@ def within(
         stop, limit = min(tree[3][leaf + 1], last), 0.0
         for row in range(start, stop):
             limit = max(limit, limits[row])
-        candidates = _candidates(tree, reach, start, stop, limit, scratch)
+        listed = candidates(tree, reach, start, stop, limit, scratch)
         for row in range(start, stop):
-            if ends[row - first] + candidates >= len(columns):
+            if ends[row - first] + listed >= len(columns):
                 return row - first
             skip = -1 if loops else row
             ends[row - first + 1] = _among(
-                tree[0], row, limits[row], skip, candidates, scratch, columns, squares, np.int64(ends[row - first])
+                tree[0], row, limits[row], skip, listed, scratch, columns, squares, np.int64(ends[row - first])
             )
         start, leaf = stop, leaf + 1
     return last - first
@@ -153,9 +153,9 @@ def nearest(
         while row < stop:
             limit *= growth
             growth *= 1.3
-            candidates = _candidates(tree, no_reach, row, stop, limit, scratch)
+            listed = candidates(tree, no_reach, row, stop, limit, scratch)
             while row < stop:
-                count = _among(tree[0], row, limit, row, candidates, scratch, columns, squares, np.int64(0))
+                count = _among(tree[0], row, limit, row, listed, scratch, columns, squares, np.int64(0))
                 if count < wanted:
                     break
                 edge, done, filled = _select(squares, count, wanted, limit, bins, kept), row - first, np.uint64(0)
