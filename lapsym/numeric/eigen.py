@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 from scipy.sparse import linalg
+from threadpoolctl import threadpool_limits
 
 from lapsym.numeric.compile import Array
 from lapsym.spec.errors import UnsupportedError
@@ -34,8 +35,10 @@ def lowest_eigenpairs(weights: sparse.csr_array, mass: Array, count: int) -> tup
             scipy.linalg.eigh(dense, subset_by_index=(0, count - 1)) if symmetric else scipy.linalg.eig(dense)
         )
     else:
-        found = _by_multigrid(laplacian, root, count) if symmetric and weights.data.min(initial=0) >= 0 else None
-        values, vectors = found or _by_factorisation(laplacian, count, symmetric)
+        # NumPy and SciPy each bring a BLAS, and the idle threads of one spin on the cores that the other needs.
+        with threadpool_limits(1, "blas"):
+            found = _by_multigrid(laplacian, root, count) if symmetric and weights.data.min(initial=0) >= 0 else None
+            values, vectors = found or _by_factorisation(laplacian, count, symmetric)
     order = np.argsort(values.real, kind="stable")[:count]
     return values[order], vectors[:, order] / root[:, None]
 
