@@ -85,6 +85,17 @@ def test_too_small_a_budget_says_what_would_decide():
     assert "should decide it: --budget" in verdict.reasons[0]
 
 
+def test_a_sample_too_large_to_hold_at_once_gives_the_same_numbers(monkeypatch):
+    options = {"n": 5000, "k": 24, "omega": "w(x)/degree(x)", **SAMPLED}
+    whole = lapsym.verify("knn", **options)
+    assert whole.to_json()["settings"][0]["graphs"][0].items() >= {"size": 5000, "k": 24}.items()
+    for name, value in [("_POINTS_AT_ONCE", 1300), ("_LARGE", 1000)]:
+        monkeypatch.setattr(f"lapsym.verification.replicate.{name}", value)
+    monkeypatch.setattr("lapsym.numeric.graph._KEPT_EDGES", 0)
+    pieces = lapsym.verify("knn", **options)
+    assert [check.high for check in pieces.checks] == pytest.approx([check.high for check in whole.checks], abs=1e-9)
+
+
 def test_the_printed_command_repeats_the_run_on_any_number_of_workers(run):
     with ThreadPoolExecutor(1) as pool:
         verdict = lapsym.verify("diffusion-map", r="w(x)", backend="sampled", set={"m": 1}, budget=0.02, executor=pool)
@@ -124,6 +135,8 @@ def test_eigenvalues_converge_to_those_of_the_operator():
         ({"manifold": "spere"}, "Did you mean 'sphere'"),
         ({"backend": "exact"}, "back end"),
         ({"tolerance": 0}, "tolerance"),
+        ({"n": 10**9}, "n must be"),
+        ({"n": 5000, "k": 3, "backend": "sampled"}, "needs --k from"),
     ],
 )
 def test_bad_options(options, message):

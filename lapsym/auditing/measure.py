@@ -12,10 +12,19 @@ from lapsym.numeric.graph import row_moments
 from lapsym.numeric.space import Space
 from lapsym.verification.by_sampling import REPLICATES
 from lapsym.verification.calculus import Slopes
+from lapsym.verification.expected import Expected
 from lapsym.verification.intervals import Estimate, controlled, estimate
 from lapsym.verification.ladder import Ladder, Level
-from lapsym.verification.replicate import LEVEL, Expected, Key, departures, directions_on
-from lapsym.verification.weak_forms import RowMoments, drift_departure, pooled
+from lapsym.verification.weak_forms import (
+    LEVEL,
+    Key,
+    RowMoments,
+    Sums,
+    departures,
+    directions_on,
+    drift_terms,
+    summands,
+)
 
 _SPLITS = (1, 2, 4, 8)
 # A directed graph's first moments drown in noise when its steps are much shorter than this share of the manifold.
@@ -64,10 +73,10 @@ class Survey:
         slopes, points, rungs = Slopes(self.space, chart), self.space.embed(chart), []
         for parts in splits:
             samples = np.split(points[: self.size // parts * parts], parts)
-            found = [row_moments(finite_part(self.builder(sample)), sample) for sample in samples]
+            found = [row_moments(finite_part(self.builder(sample)).dot, sample) for sample in samples]
             mass, steps, squares = map(np.concatenate, zip(*found, strict=True))
-            first = np.einsum("nd,ndm->nm", steps, slopes.frame[: len(mass)])
-            rungs.append(RowMoments(mass, first, squares / (2 * self.space.dimension)))
+            ambient = RowMoments(mass, steps, squares / (2 * self.space.dimension))
+            rungs.append(ambient.in_frame(slopes.frame[: len(mass)]))
         return Run(slopes, rungs)
 
     def _step(self, rows: RowMoments) -> float:
@@ -114,15 +123,13 @@ class Survey:
             observed.append([])
             controls.append([])
             for parts, rows in zip(self.splits, run.rungs, strict=True):
-                used = slice(len(rows.mass))
-                part = Expected(*(array[used] for array in vars(target).values()))
+                used, part, size = slice(len(rows.mass)), target.first(len(rows.mass)), self.size // parts
                 # Scaled to the measurement, since rows with no edges are filled in with the expected speed.
                 level = np.mean(rows.half_variance / (part.speed * part.degree)) / np.mean(rows.mass / part.degree)
                 part = replace(part, speed=part.speed * abs(level))
-                observed[-1].append(
-                    departures({"L_u": rows}, part, values[:, used], gradients[:, used], self.directions, parts)
-                )
-                controls[-1].append(pooled(self.directions.controls(values[:, used]), parts))
+                terms = summands({"L_u": rows}, part, values[:, used], gradients[:, used])
+                observed[-1].append(departures(Sums(size, parts).add(terms), self.directions))
+                controls[-1] += Sums(size, parts).add({"": [self.directions.controls(values[:, used])]}).means[""]
         keys = [key for key in observed[0][0] if key[1] != LEVEL]
         ladder = self.ladder
         found = {
@@ -152,7 +159,7 @@ class Survey:
                 )
             )
             windows = np.exp(-(((log_p - centres[:, None]) / width) ** 2))
-            near = drift_departure(rows, rate, drift, windows[..., None] * slope, 1)[:, 0]
+            near = np.divide(*np.sum(drift_terms(rows, rate, drift, windows[..., None] * slope), -1))
             # The projection is on the windowed gradient. This rescales it to one on the gradient itself.
             squares = np.sum(slope**2, 1)
             shifts.append(near * (windows**2 @ squares) / (windows @ squares))

@@ -49,7 +49,8 @@ def derive(as_json: bool, brief: bool, **flags: Any) -> None:
 @options.formula("--claim-q", "Test this q in place of the derived one.")
 @options.formula("--claim-speed", "Test this speed in place of the derived one.")
 @options.sampling
-@click.option("--k", type=int, help="The number of neighbours, for a graph whose constants depend on it.")
+@click.option("--n", type=int, help="The size of the largest graphs, in place of a budget.")
+@click.option("--k", type=int, help="The number of neighbours: with --n, or for a graph whose constants depend on it.")
 @click.option("--spectrum", is_flag=True, help="Also compare the lowest eigenvalues.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the samples on the Dask cluster at this address.")
 @click.option("--full", is_flag=True, help="Print the derivation and every check.")

@@ -21,6 +21,7 @@ def verify(
     density: Formula | None = None,
     tolerance: float = 0.05,
     budget: float = 1.0,
+    n: int | None = None,
     spectrum: bool = False,
     rng: Seed = None,
     executor: Executor | None = None,
@@ -47,6 +48,8 @@ def verify(
         How far a sampled exponent of p may lie from its prediction. Constants get twice this, as a ratio.
     budget
         The most work to spend on sampled graphs, as a multiple of the default.
+    n
+        The size of the largest graphs, in place of a budget. With it, ``k`` sets their number of neighbours.
     spectrum
         Also compare the lowest eigenvalues of sampled graphs with those of the operator.
     rng
@@ -66,7 +69,7 @@ def verify(
     'refuted'
     """
     paths = checked_paths(output, plot)
-    options = Options(backend, claim_q, claim_speed, manifold, density, tolerance, budget, spectrum)
+    options = Options(backend, claim_q, claim_speed, manifold, density, tolerance, budget, n, spectrum)
     verdict = verify_limit(derive(construction, **keys), options, rng, executor, progress)
 
     def draw() -> Any:

@@ -65,7 +65,7 @@ class Cloud:
             np.append(self._leaf_starts, len(self.points)),
         )
         self.diameter = float(np.linalg.norm(boxes[:, 1, 1] - boxes[:, 1, 0], axis=-1).max())
-        self._no_reach = self.reach(np.zeros(len(self.points)))
+        self._no_reach = Reach(np.zeros(len(self.points)), np.zeros(boxes.shape[:2]))
         self._scan: Scan | None = None
         if parts == 1 and _FEWEST_AXES_TO_SCAN <= points.shape[1] <= MAX_AXES and self._tree_is_of_no_use():
             self._scan = Scan(self.points, self.diameter)

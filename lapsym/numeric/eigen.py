@@ -95,14 +95,14 @@ def _by_multigrid(laplacian: sparse.csr_array, null_vector: Array, count: int) -
     for _ in range(3):
         block = precondition(block)
         block = block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T
+    # LOBPCG warns when the spare columns have not converged. The ones that matter are checked below.
+    # A filter for this module alone stays in place, as catch_warnings is not safe among threads.
+    warnings.filterwarnings("ignore", category=UserWarning, module=__name__)
     for _ in range(6):
         values = scipy.linalg.eigvalsh(block.T @ (laplacian @ block), block.T @ block)
-        with warnings.catch_warnings():
-            # It warns when the spare columns have not converged. The ones that matter are checked below.
-            warnings.simplefilter("ignore")
-            values, block = linalg.lobpcg(
-                laplacian, block, M=precondition, largest=False, tol=TOLERANCE * values[count - 1] / 2, maxiter=10
-            )
+        values, block = linalg.lobpcg(
+            laplacian, block, M=precondition, largest=False, tol=TOLERANCE * values[count - 1] / 2, maxiter=10
+        )
         residuals = np.linalg.norm(laplacian @ block[:, :count] - block[:, :count] * values[:count], axis=0)
         if residuals.max() <= TOLERANCE * values[count - 1]:
             return values, block

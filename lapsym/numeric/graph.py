@@ -1,6 +1,6 @@
 """A weight matrix on a cloud, computed a block of rows at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -113,13 +113,17 @@ class BlockMatrix:
     def scaled(self, row: Array | float, column: Array | float) -> "BlockMatrix":
         return replace(self, row=self.row * row, column=self.column * column)
 
-    def __matmul__(self, features: Array) -> Array:
+    def apply(self, features: Array) -> Array:
+        """The product with an array of columns, which is overwritten to save memory."""
+        found = np.empty_like(features)
+
+        def fill(block: slice) -> None:
+            found[block] = np.concatenate([rows @ features for rows in self.core.rows(block)])
+
         with np.errstate(all="ignore"):
-            scaled = features * self.column[:, None]
-            blocks = self.core.cloud.map(
-                lambda block: [rows @ scaled for rows in self.core.rows(block)], self.core.blocks
-            )
-            found = np.concatenate([piece for block in blocks for piece in block]) * self.row[:, None]
+            features *= self.column[:, None]
+            self.core.cloud.map(fill, self.core.blocks)
+            found *= self.row[:, None]
         if not np.isfinite(found).all():
             row = self.core.cloud.order[np.argmin(np.isfinite(found).all(1))]
             raise InputError(f"the weight is not finite in row {row}. Check that it has a value at every distance.")
@@ -127,13 +131,21 @@ class BlockMatrix:
 
     @cached_property
     def row_sums(self) -> Array:
-        return (self @ np.ones((len(self.row), 1)))[:, 0]
+        return self.apply(np.ones((len(self.row), 1)))[:, 0]
 
 
-def row_moments(matrix: Any, points: Array) -> tuple[Array, Array, Array]:
-    """For each row of anything that multiplies arrays: the weighted sums of 1, of the step y − x, and of |y − x|²."""
-    centred = points - points[0]
-    lengths = np.einsum("nd,nd->n", centred, centred)
-    sums = matrix @ np.column_stack([np.ones(len(points)), lengths, centred])
-    mass, squares, first = sums[:, 0], sums[:, 1], sums[:, 2:]
-    return mass, first - mass[:, None] * centred, squares - 2 * np.einsum("nd,nd->n", centred, first) + mass * lengths
+def row_moments(multiply: Callable[[Array], Array], points: Array) -> tuple[Array, Array, Array]:
+    """For each row of a matrix, given its product with arrays: the weighted sums of 1, of y − x, and of |y − x|²."""
+    sums = multiply(_powers(points))
+    centred, mass, squares, first = points - points[0], sums[:, 0], sums[:, 1], sums[:, 2:]
+    squares += mass * np.einsum("nd,nd->n", centred, centred) - 2 * np.einsum("nd,nd->n", centred, first)
+    centred *= mass[:, None]
+    first -= centred
+    return mass, first, squares
+
+
+def _powers(points: Array) -> Array:
+    powers = np.ones((len(points), 2 + points.shape[1]))
+    centred = np.subtract(points, points[0], out=powers[:, 2:])
+    np.einsum("nd,nd->n", centred, centred, out=powers[:, 1])
+    return powers

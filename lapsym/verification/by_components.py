@@ -113,7 +113,7 @@ def check_components_by_sampling(
         effective=row.effective * stretch**trial.dimension,
         reached=tuple(share * (1.4 * stretch) ** trial.dimension for share in row.reached),
     )
-    for stage, work in enumerate(stages(budget)):
+    for stage, work in enumerate(stages(trial, budget)):
         ladder = plan(trial, row, work, tolerance / 25)
         label = f"m = {trial.dimension}, n = {ladder.levels[0].size:,}"
         found = np.array(run(partial(_departures, trial, formulas, ladder), seeds_for(seed, trial, stage), label))
@@ -139,15 +139,10 @@ def _departures(trial: Trial, formulas: tuple[sp.Expr, ...], ladder: Ladder, see
     (expected, sizes), window, found = _expected(trial, formulas, points), trial.space.interior_window(points), []
     first, second = np.transpose(_pairs(trial.dimension))
     for level in ladder.levels:
-        sample = sample_on(
-            trial, level, ladder.cutoff, points[: level.size * level.parts], trial.space.fields(points), level.parts
-        )
+        sample = sample_on(trial, level, ladder.cutoff, points, level.parts)
         order, here = sample.cloud.order, sample.cloud.points
-        sums = (
-            sample.graph(trial.weight)
-            @ np.column_stack([np.ones(len(here)), here, here[:, first] * here[:, second]])
-            / sample.unit
-        )
+        powers = np.column_stack([np.ones(len(here)), here, here[:, first] * here[:, second]])
+        sums = sample.graph(trial.weight).apply(powers) / sample.unit
         mass, linear, square = np.split(sums, [1, 1 + trial.dimension], axis=1)
         steps = linear - mass * here
         square -= steps[:, first] * here[:, second] + linear[:, second] * here[:, first]

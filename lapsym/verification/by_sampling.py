@@ -11,11 +11,13 @@ from lapsym.numeric.compile import Array
 from lapsym.verification.by_quadrature import UNIFORM
 from lapsym.verification.calculus import Slopes
 from lapsym.verification.check import INCONCLUSIVE, Check, overall
+from lapsym.verification.expected import expected_at
 from lapsym.verification.intervals import as_check, controlled, estimate
 from lapsym.verification.ladder import Ladder, footprint, plan
 from lapsym.verification.prediction import Prediction
-from lapsym.verification.replicate import LEVEL, Key, Replicate, directions_on, expected_at, run_replicate
+from lapsym.verification.replicate import Replicate, run_replicate
 from lapsym.verification.trial import Trial
+from lapsym.verification.weak_forms import LEVEL, Key, directions_on
 
 REPLICATES = 10
 # The work of one replicate in each stage, counted in edges, at a budget of 1.
@@ -41,7 +43,7 @@ def check_by_sampling(
     row, truncation = footprint(trial, tolerance / 25), tolerance / 25
     outcomes: dict[int, Sampled] = {}
     pending = list(range(len(predictions)))
-    for stage, work in enumerate(stages(budget)):
+    for stage, work in enumerate(stages(trial, budget)):
         ladder = plan(trial, row, work, truncation)
         job = partial(run_replicate, trial, [predictions[index] for index in pending], ladder)
         label = f"m = {trial.dimension}, n = {ladder.levels[0].size:,}"
@@ -59,8 +61,10 @@ def seeds_for(seed: int, trial: Trial, stage: int) -> list[Sequence[int]]:
     return [(seed, trial.dimension, stage, index) for index in range(REPLICATES)]
 
 
-def stages(budget: float) -> list[float]:
+def stages(trial: Trial, budget: float) -> list[float]:
     ceiling = budget * STAGES[-1]
+    if trial.size:
+        return [ceiling]
     ramp = [*STAGES, *(STAGES[-1] * 4.0 ** np.arange(1, 12))]
     return [work for work in ramp if work < ceiling / 1.5] + [ceiling]
 

@@ -12,10 +12,11 @@ from lapsym.numeric.galerkin import galerkin_eigenvalues
 from lapsym.spec.errors import UnsupportedError
 from lapsym.verification.by_sampling import STAGES, Runner, Sampled, is_open, seeds_for, stages
 from lapsym.verification.calculus import Slopes
+from lapsym.verification.expected import expected_at
 from lapsym.verification.intervals import as_check, estimate
 from lapsym.verification.ladder import Ladder, footprint, plan
 from lapsym.verification.prediction import Prediction
-from lapsym.verification.replicate import expected_at, sample_on
+from lapsym.verification.replicate import sample_on
 from lapsym.verification.trial import Trial
 
 COUNT = 5
@@ -33,7 +34,7 @@ def check_spectrum(
     expected = expected_at(trial, prediction, Slopes(trial.space, trial.space.grid))
     exact, doubt = galerkin_eigenvalues(trial.space, expected.speed, expected.log_q_slope, COUNT)
     row = footprint(trial, tolerance / 25)
-    for stage, work in enumerate(stages(budget)):
+    for stage, work in enumerate(stages(trial, budget)):
         ladder = plan(trial, row, work / _PASSES, tolerance / 25)
         label = f"eigenvalues, m = {trial.dimension}, n = {ladder.levels[0].size:,}"
         spectra = np.array(run(partial(_eigenvalues, trial, ladder), seeds_for(seed, trial, 100 + stage), label))
@@ -52,8 +53,7 @@ def check_spectrum(
 def _eigenvalues(trial: Trial, ladder: Ladder, seed: Sequence[int]) -> Array:
     chart, found = trial.space.sample(ladder.levels[0].size, np.random.default_rng(seed)), []
     for level in ladder.levels:
-        part = chart[: level.size]
-        sample = sample_on(trial, level, ladder.cutoff, trial.space.embed(part), trial.space.fields(part), parts=1)
+        sample = sample_on(trial, level, ladder.cutoff, chart, parts=1)
         weights, rate = assemble(sample.graph(trial.weight)), sample.at_points(trial.weight.rate)
         degrees = weights.sum(1)
         # A point with no edges would add a zero eigenvalue of its own.

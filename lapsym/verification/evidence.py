@@ -174,11 +174,11 @@ def _open_questions(outcome: Outcome) -> list[Sentence]:
         found.append((opening + "the quadrature of ", ", ".join(map(typeset_quantity, unsettled)), mend))
     for run in outcome.sampled:
         if wide := [check for check in run.checks if check.verdict == INCONCLUSIVE]:
-            found.append((opening, *what_would_decide(wide, run)))
+            found.append((opening, *what_would_decide(wide, run, bool(outcome.trial.size))))
     return found
 
 
-def what_would_decide(undecided: list[Check], sampled: Sampled) -> Sentence:
+def what_would_decide(undecided: list[Check], sampled: Sampled, sized: bool) -> Sentence:
     worst = max(undecided, key=lambda check: (check.high - check.low) / check.tolerance)
     if all(check.excludes_prediction for check in undecided):
         return (
@@ -189,9 +189,10 @@ def what_would_decide(undecided: list[Check], sampled: Sampled) -> Sentence:
     more = max((worst.high - worst.low) / worst.tolerance, 1.5) ** (1 / _GAIN_FROM_WORK)
     finest, dimension = sampled.ladder.levels[0], worst.m
     size, k = finest.size * more ** ((dimension + 2) / (dimension + 4)), finest.k * more ** (2 / (dimension + 4))
+    mend = "raise --n" if sized else f"--budget {float(f'{more * sampled.budget:.1g}'):g}"
     return (
         "the interval for ",
         Plain(worst.quantity),
         f" is too wide. About $n$ = {float(f'{size:.2g}'):,.0f} and $k$ = {float(f'{k:.2g}'):,.0f} should decide it: ",
-        Plain(f"--budget {float(f'{more * sampled.budget:.1g}'):g}. A steeper --density also sharpens exponents."),
+        Plain(f"{mend}. A steeper --density also sharpens exponents."),
     )

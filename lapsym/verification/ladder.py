@@ -5,6 +5,7 @@ series in one scale. Each coarser rung splits the same points into more, smaller
 where the points fell is then the same on every rung, and extrapolation does not amplify it.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from lapsym.numeric.continuum import Continuum
 from lapsym.numeric.graph import separate
 from lapsym.numeric.sample import ball_volume, bandwidth_for
+from lapsym.spec.errors import InputError
 from lapsym.spec.vocabulary import POINT_STATISTICS
 from lapsym.verification.trial import Trial
 
@@ -79,7 +81,7 @@ def footprint(trial: Trial, truncation: float) -> Footprint:
 
 
 def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder:
-    """The finest ladder of which one replicate costs about this much work."""
+    """The finest ladder of which one replicate costs about this much work, unless the trial has its own size."""
     dimension = trial.dimension
     counts_neighbours = bool(trial.weight.kinds & set(POINT_STATISTICS))
     effective = min(row.effective, 1) if counts_neighbours else row.effective
@@ -92,7 +94,7 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
 
     def affordable(k: float) -> float:
         steps = [1.0 if trial.k_is_fixed else ratio(k) ** (-2 * rung) for rung in range(RUNGS)]
-        return work / sum(_work_per_row(trial, row, k * step) for step in steps)
+        return trial.size or work / sum(_work_per_row(trial, row, k * step) for step in steps)
 
     def balanced(k: float) -> float:
         h = _BALANCE * trial.space.length / (row.spread * np.sqrt(k * effective))
@@ -104,8 +106,13 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
     if trial.k_is_fixed:
         return ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), "smooth")
     k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
-    while balanced(k) < affordable(k):
-        k *= 1.02
+    if trial.size and trial.construction.k:
+        if not k <= trial.construction.k <= trial.size / 10:
+            raise InputError(f"with --n, extrapolation needs --k from {math.ceil(k)} to {trial.size // 10:,}.")
+        k = trial.construction.k
+    else:
+        while balanced(k) < affordable(k):
+            k *= 1.02
     levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, ratio(k), counts_neighbours)
     return ladder(levels, "kinked" if trial.weight.may_have_kink else "smooth")
 

@@ -2,7 +2,7 @@
 
 import shlex
 from concurrent.futures import Executor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -33,6 +33,7 @@ from lapsym.verification.workers import Progress, runner
 
 BACKENDS = ("both", "quadrature", "sampled")
 MAX_BUDGET = 1000
+SIZES = range(1000, 30_000_001)
 Seed = int | np.random.Generator | None
 
 
@@ -45,6 +46,7 @@ class Options:
     density: Formula | None = None
     tolerance: float = 0.05
     budget: float = 1.0
+    n: int | None = None
     spectrum: bool = False
 
     def __post_init__(self) -> None:
@@ -54,6 +56,8 @@ class Options:
             raise InputError("the tolerance must lie between 0.0001 and 0.25.")
         if not (isinstance(self.budget, Real) and 0.01 <= self.budget <= MAX_BUDGET):
             raise InputError(f"the budget must lie between 0.01 and {MAX_BUDGET}.")
+        if self.n is not None and not (isinstance(self.n, Integral) and int(self.n) in SIZES):
+            raise InputError(f"n must be a whole number from {SIZES[0]:,} to {SIZES[-1]:,}.")
 
     def flags(self) -> list[str]:
         changed = [item.name for item in fields(self) if getattr(self, item.name) != item.default]
@@ -94,7 +98,7 @@ def verify_limit(
         else:
             prediction = predict(limit, options.claim_q, options.claim_speed)
             trials = choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density)
-            outcomes = [_outcome(trial, prediction, options, seed, run) for trial in trials]
+            outcomes = [_outcome(replace(trial, size=options.n), prediction, options, seed, run) for trial in trials]
     given = {"q": options.claim_q, "speed": options.claim_speed}
     claims = {name: read_claim(limit, claim, f"claim_{name}") for name, claim in given.items() if claim is not None}
     words = ["lapsym verify", command_words(limit.construction), shlex.join([*options.flags(), "--seed", str(seed)])]
@@ -127,5 +131,6 @@ def _anisotropic_outcome(limit: Limit, options: Options, seed: int, run: Runner)
     exact = check_components_by_quadrature(trial, formulas) if options.backend != "sampled" else []
     if options.backend == "quadrature":
         return Outcome(trial, tuple(exact), "", (), "")
+    trial = replace(trial, size=options.n)
     sampled = check_components_by_sampling(trial, formulas, seed, options.tolerance, options.budget, run)
     return Outcome(trial, tuple(exact), "", (sampled,), "")

@@ -35,6 +35,8 @@ class Trial:
     # The density and the arbitrary fields, as formulas in the ambient coordinates.
     functions: tuple[tuple[str, str], ...]
     parameters: tuple[tuple[str, str], ...]
+    # The size of the largest graphs, if the user chose it.
+    size: int | None = None
 
     @cached_property
     def weight(self) -> Weight:

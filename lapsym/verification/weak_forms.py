@@ -4,23 +4,34 @@ A single row of a Laplacian is mostly noise. Each estimate here is a sum Σ g(x�
 coordinate or its square, in which that noise cancels.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from lapsym.numeric.compile import Array
 from lapsym.numeric.space import Space
 from lapsym.verification.calculus import Slopes
+from lapsym.verification.expected import Expected
+
+# A quantity's name, and the direction of its departure.
+Key = tuple[str, str]
+# In place of a direction: the constant factor.
+LEVEL = ""
 
 
 @dataclass(frozen=True)
 class RowMoments:
-    """For each row of a matrix: its sum, its first moment in the tangent frame, and half its variance per axis."""
+    """For each row of a matrix: its sum, its first moment, and half its variance per axis."""
 
     mass: Array
     first: Array
     half_variance: Array
+
+    def in_frame(self, frame: Array) -> "RowMoments":
+        return replace(self, first=np.einsum("nd,ndm->nm", self.first, frame))
 
 
 class Directions:
@@ -84,30 +95,92 @@ class Directions:
         return np.log(mean) - np.interp(slope, slopes, log_means), np.interp(slope, slopes, exponents)
 
 
-def level_and_shape(ratio: Array, values: Array, directions: Directions, parts: int, window: Array) -> Array:
-    """For measured over predicted: the log of its level, then its departure in each direction.
-
-    Column 0 is from all the points, and the others from each part alone.
-    """
-    mean, centre, product, square = (
-        pooled(window * term, parts) / pooled(window, parts) for term in (ratio, values, values * ratio, values**2)
-    )
-    slopes = (product / mean - centre) / (square - centre**2)
-    level, slopes[0] = directions.power_law(mean, slopes[0])
-    return np.vstack([level, slopes])
+@lru_cache(maxsize=16)
+def directions_on(space: Space) -> Directions:
+    return Directions(space)
 
 
-def drift_departure(rows: RowMoments, predicted_rate: Array, log_q_slope: Array, gradients: Array, parts: int) -> Array:
-    """The projection of the measured ∇log q minus the predicted one on each direction's gradient.
+class Sums:
+    """Running sums over the points of `parts` samples of equal size, which arrive in order."""
+
+    def __init__(self, size: int, parts: int) -> None:
+        self._size, self._parts, self._seen = size, parts, 0
+        self._totals: dict[Any, list[Array]] = {}
+
+    def add(self, terms: Mapping[Any, Sequence[Array]]) -> "Sums":
+        """Each array has the next points along its last axis."""
+        start, stop = self._seen, self._seen + next(iter(terms.values()))[0].shape[-1]
+        touched = np.arange(start // self._size, (stop - 1) // self._size + 1)
+        cuts, self._seen = np.maximum(touched * self._size - start, 0), stop
+        for name, arrays in terms.items():
+            totals = self._totals.setdefault(name, [np.zeros((*array.shape[:-1], self._parts)) for array in arrays])
+            for total, array in zip(totals, arrays, strict=True):
+                total[..., touched] += np.add.reduceat(array, cuts, axis=-1)
+        return self
+
+    @property
+    def means(self) -> dict[Any, list[Array]]:
+        """Column 0 is from all the points, and the others from each part alone."""
+        return {
+            name: [np.concatenate([total.mean(-1, keepdims=True), total], -1) / self._size for total in totals]
+            for name, totals in self._totals.items()
+        }
+
+
+def drift_terms(rows: RowMoments, predicted_rate: Array, log_q_slope: Array, gradients: Array) -> list[Array]:
+    """The ratio of their sums projects the measured ∇log q, minus the predicted one, on each direction's gradient.
 
     The measured second moment stands beside the first, so an error in the speed does not show here.
     """
     residual = (rows.first - rows.half_variance[:, None] * log_q_slope) / predicted_rate[:, None]
     steepness = np.einsum("anm,anm->an", gradients, gradients) * (rows.half_variance / predicted_rate)
-    return pooled(np.einsum("anm,nm->an", gradients, residual), parts) / pooled(steepness, parts)
+    return [np.einsum("anm,nm->an", gradients, residual), steepness]
 
 
-def pooled(values: Array, parts: int) -> Array:
-    """Means over the last axis: of all of it, and then of each of its equal parts."""
-    each = values.reshape(*values.shape[:-1], parts, -1).mean(-1)
-    return np.concatenate([each.mean(-1, keepdims=True), each], -1)
+def summands(
+    matrices: Mapping[str, RowMoments], expected: Expected, values: Array, gradients: Array
+) -> dict[tuple[str, str], list[Array]]:
+    """L_rw is tested against its own invariant measure D, which makes its drift the same sum as that of L_u.
+
+    L_u has the rate degree · speed. The factors degree^(−1/2) in L_n take the degree out of its drift.
+    """
+    plain, window = matrices["L_u"], expected.window
+    drifts = {"q": (plain, expected.speed * expected.degree, expected.log_q_slope)}
+    ratios = {
+        "speed": np.divide(plain.half_variance, plain.mass, out=expected.speed.copy(), where=plain.mass > 0)
+        / expected.speed,
+        "degree": plain.mass / expected.degree,
+        "L_u": plain.half_variance / (expected.speed * expected.degree),
+    }
+    if "L_n" in matrices:
+        drifts["L_n"] = (matrices["L_n"], expected.speed, expected.log_q_slope - expected.log_degree_slope)
+        ratios["L_n"] = matrices["L_n"].half_variance / expected.speed
+    windowed = window * values
+    with np.errstate(all="ignore"):
+        return {
+            ("window", ""): [window, windowed, windowed * values],
+            **{("ratio", name): [window * ratio, windowed * ratio] for name, ratio in ratios.items()},
+            **{
+                ("drift", name): drift_terms(rows, rate / window, slope, gradients)
+                for name, (rows, rate, slope) in drifts.items()
+            },
+        }
+
+
+def departures(sums: Sums, directions: Directions) -> dict[Key, Array]:
+    """From the sums of `summands`: the log of each level over its prediction, and the departure in each direction."""
+    means = sums.means
+    found: dict[Key, Array] = {}
+    with np.errstate(all="ignore"):
+        weight, *moments = means.pop(("window", ""))
+        centre, square = moments / weight
+        for (kind, name), (first, second) in means.items():
+            if kind == "drift":
+                fitted, along = first / second, directions.names if name == "q" else directions.names[:1]
+            else:
+                slopes = (second / first - centre) / (square - centre**2)
+                level, slopes[0] = directions.power_law(first / weight, slopes[0])
+                fitted = np.vstack([level, slopes])
+                along = [LEVEL, *directions.names] if name in ("speed", "degree") else [LEVEL]
+            found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
+    return found
