@@ -60,11 +60,16 @@ def sklearn_tsne(points):
     return len(points) * squareform(_joint_probabilities(cdist(points, points, "sqeuclidean"), 30, 0))
 
 
-def sklearn_eigenvectors(points, solver):
+def sklearn_eigenvectors(points, solver, tolerance=1e-3):
     from sklearn.manifold import spectral_embedding
 
     return spectral_embedding(
-        sklearn_knn(points, 15), n_components=10, eigen_solver=solver, drop_first=False, random_state=0
+        sklearn_knn(points, 15),
+        n_components=10,
+        eigen_solver=solver,
+        eigen_tol=tolerance,
+        drop_first=False,
+        random_state=0,
     )
 
 
@@ -78,10 +83,9 @@ def umap_graph(points):
 
 def scanpy_gauss(points):
     import scanpy
-    from sklearn.neighbors import KNeighborsTransformer
 
-    cells = scanpy.AnnData(points)
-    scanpy.pp.neighbors(cells, method="gauss", transformer=KNeighborsTransformer(n_neighbors=14, n_jobs=-1))
+    scanpy.settings.n_jobs, cells = -1, scanpy.AnnData(points)
+    scanpy.pp.neighbors(cells, method="gauss", transformer="sklearn")
     return cells.obsp["connectivities"]
 
 

@@ -162,8 +162,9 @@ def eigenpairs():
         def labelled(name, task, points=points):
             return f"{name}, residual {residual(weights('knn', points, k=15), task()):.0e}"
 
-        rivals = {solver: partial(peers.sklearn_eigenvectors, points, solver) for solver in ("arpack", "amg")}
-        rivals = {labelled(f"scikit-learn, {solver.upper()}", task): task for solver, task in rivals.items()}
+        settings = {"ARPACK": ("arpack", 1e-3), "AMG": ("amg", "auto"), "AMG with `eigen_tol=1e-7`": ("amg", 1e-7)}
+        rivals = {name: partial(peers.sklearn_eigenvectors, points, *setting) for name, setting in settings.items()}
+        rivals = {labelled(f"scikit-learn, {name}", task): task for name, task in rivals.items()}
         race(labelled(f"10 eigenpairs, n = {size:,}", ours), ours, rivals, same_space)
 
 

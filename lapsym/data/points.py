@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lapsym.data.table import Row, is_number, read_table
+from lapsym.data.table import read_table
 from lapsym.numeric.compile import Array
 from lapsym.spec.errors import InputError, shorten, suggest
 
@@ -99,9 +99,8 @@ def _open(source: Any) -> tuple[list[str], Any, bool]:
         path = Path(source)
         try:
             if path.suffix.lower() in _TEXT_FILES:
-                header, rows = read_table(path)
-                names = header or [str(index + 1) for index in range(len(rows[0][1]))]
-                return names, lambda chosen: _convert(path, rows, chosen, names), True
+                table = read_table(path)
+                return table.names, table.columns, True
             if path.suffix.lower() != ".npy":
                 raise InputError(f"cannot read points from {path}. Use a .csv, .tsv or .npy file.")
             source = _load_array(path)
@@ -127,18 +126,3 @@ def _load_array(path: Path) -> Array:
         return np.load(path, allow_pickle=False)
     except (ValueError, EOFError):
         raise InputError(f"{path} is not a whole .npy file of numbers. Save it with numpy.save.") from None
-
-
-def _convert(path: Path, rows: list[Row], chosen: list[int], names: list[str]) -> Array:
-    try:
-        return np.asarray_chkfinite([[cells[index] for index in chosen] for _, cells in rows], dtype=float)
-    except ValueError:
-        places = ((number, index, cells[index]) for number, cells in rows for index in chosen)
-        number, index, cell = next(
-            place for place in places if not is_number(place[2]) or not np.isfinite(float(place[2]))
-        )
-        found = f"'{shorten(cell, 30)}' is not a number" if cell.strip() else "the value is missing"
-        raise InputError(
-            f"{path}, line {number}, column {shorten(names[index], 30)}: {found}. "
-            "Mend it (decimals take a point), or choose the coordinates with --columns."
-        ) from None

@@ -1,16 +1,50 @@
 """Read a table of numbers from a text file."""
 
 import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
+from lapsym.numeric.compile import Array
 from lapsym.spec.errors import InputError, shorten
 
-# A line's number, and its cells.
-Row = tuple[int, list[str]]
 _MISSING = {"", "na", "n/a", "null", "none", "?", "-", "#n/a"}
 
 
-def is_number(cell: str) -> bool:
+@dataclass(frozen=True)
+class Table:
+    """The lines of data stay whole until they are read, as their cells would take several times the memory."""
+
+    path: Path
+    names: list[str]
+    line_numbers: list[int]
+    lines: list[str]
+    separator: str
+
+    def columns(self, chosen: list[int]) -> Array:
+        cells = (row[index] for row in _split(self.lines, self.separator) for index in chosen)
+        try:
+            return np.asarray_chkfinite(np.fromiter(map(float, cells), float)).reshape(len(self.lines), len(chosen))
+        except ValueError:
+            rows = zip(self.line_numbers, _split(self.lines, self.separator), strict=True)
+            places = ((number, index, row[index]) for number, row in rows for index in chosen)
+            number, index, cell = next(at for at in places if not _is_number(at[2]) or not np.isfinite(float(at[2])))
+        found = f"'{shorten(cell, 30)}' is not a number" if cell.strip() else "the value is missing"
+        raise InputError(
+            f"{self.path}, line {number}, column {shorten(self.names[index], 30)}: {found}. "
+            "Mend it (decimals take a point), or choose the coordinates with --columns."
+        )
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _is_number(cell: str) -> bool:
     try:
         float(cell)
     except ValueError:
@@ -18,63 +52,69 @@ def is_number(cell: str) -> bool:
     return "_" not in cell
 
 
-def read_table(path: Path) -> tuple[list[str] | None, list[Row]]:
-    """The header, if there is one, and the rows of data. Titles above the header and empty rows are passed over."""
+def read_table(path: Path) -> Table:
+    """Titles above the header and empty rows are passed over."""
+    numbers, lines = _lines_with_content(path)
+    separator = next((mark for mark in "\t;|," if mark in lines[-1]), " ")
+    lines, widths = _without_final_separators(lines, _widths(path, lines, separator), separator)
+    last = next(_split(lines[-1:], separator))
+    numeric = [index for index, cell in enumerate(last) if _is_number(cell)]
+    if not numeric:
+        raise InputError(
+            f"{path}, line {numbers[-1]}: '{shorten(lines[-1], 40)}' has no number in it. "
+            "Use a decimal point, and put nothing below the data."
+        )
+    start = next(index for index, row in enumerate(_split(lines, separator)) if _is_data(row, numeric, len(last)))
+    if start == 0 and _counts_columns(list(islice(_split(lines, separator), 2))):
+        start = 1
+    header, width = next(_split([lines[start - 1]], separator)) if start else [], widths[start]
+    if uneven := next((index for index in range(start, len(lines)) if widths[index] != width), None):
+        raise InputError(
+            f"{path}, line {numbers[uneven]}: {widths[uneven]} values, where line {numbers[start]} has {width}."
+        )
+    if len(header) != width:
+        if len(header) > 1 and separator != " ":
+            raise InputError(f"{path}, line {numbers[start - 1]}: {len(header)} names, for rows of {width} values.")
+        header = [str(index + 1) for index in range(width)]
+    return Table(path, [name.strip() for name in header], numbers[start:], lines[start:], separator)
+
+
+def _lines_with_content(path: Path) -> tuple[list[int], list[str]]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    numbered = [
-        (number, line) for number, line in enumerate(lines, 1) if line.strip(' \t,;|"') and not line.startswith("# ")
-    ]
-    if not numbered:
+    numbers = [number for number, line in enumerate(lines, 1) if line.strip(' \t,;|"') and not line.startswith("# ")]
+    if not numbers:
         raise InputError(f"{path} holds no points.")
-    separator = next((mark for mark in "\t;|," if mark in numbered[-1][1]), " ")
-    reader = csv.reader((line.strip(" ") for _, line in numbered), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = list(zip((number for number, _ in numbered), reader, strict=True))
-    except (csv.Error, ValueError):
-        raise InputError(f"{path}: a quotation mark is left open, or a cell runs over several lines.") from None
-    if all(cells[-1] == "" for _, cells in rows[-50:]) and all(
-        cells[-1] == "" or len(cells) < len(rows[-1][1]) for _, cells in rows
-    ):
-        # Every line ends in a separator.
-        rows = [(number, cells[:-1] if cells[-1] == "" else cells) for number, cells in rows]
-    numeric = [index for index, cell in enumerate(rows[-1][1]) if is_number(cell)]
-    if not numeric:
-        raise InputError(
-            f"{path}, line {rows[-1][0]}: '{shorten(numbered[-1][1], 40)}' has no number in it. "
-            "Use a decimal point, and put nothing below the data."
-        )
-    start = next(index for index, (_, cells) in enumerate(rows) if _is_data(cells, numeric, len(rows[-1][1])))
-    header, data = (rows[start - 1][1] if start else None), rows[start:]
-    if header is None and _counts_columns(data):
-        header, data = data[0][1], data[1:]
-    for number, cells in data:
-        if len(cells) != len(data[0][1]):
-            raise InputError(
-                f"{path}, line {number}: {len(cells)} values, where line {data[0][0]} has {len(data[0][1])}."
-            )
-    if header is not None and len(header) != len(data[0][1]):
-        if len(header) > 1 and separator != " ":
-            raise InputError(
-                f"{path}, line {rows[start - 1][0]}: {len(header)} names, for rows of {len(data[0][1])} values."
-            )
-        header = None
-    return header and [name.strip() for name in header], data
+    return numbers, [lines[number - 1].strip(" ") for number in numbers]
+
+
+def _widths(path: Path, lines: list[str], separator: str) -> list[int]:
+    with suppress(csv.Error):
+        widths = list(map(len, _split(lines, separator)))
+        if len(widths) == len(lines):
+            return widths
+    raise InputError(f"{path}: a quotation mark is left open, or a cell runs over several lines.")
+
+
+def _without_final_separators(lines: list[str], widths: list[int], separator: str) -> tuple[list[str], list[int]]:
+    """Only if every full line ends in one. Otherwise it marks a missing value."""
+    rows = list(zip(lines, widths, strict=True)) if all(line.endswith(separator) for line in lines[-50:]) else []
+    if not rows or any(width >= widths[-1] and not line.endswith(separator) for line, width in rows):
+        return lines, widths
+    return [line.removesuffix(separator) for line in lines], [width - line.endswith(separator) for line, width in rows]
 
 
 def _is_data(cells: list[str], numeric: list[int], width: int) -> bool:
     """A row with a gap or a slip in it is data too. It must be reported, not passed over as a title."""
     if len(cells) != width:
-        return all(map(is_number, cells))
-    return any(is_number(cells[index]) for index in numeric) or all(cell.strip().lower() in _MISSING for cell in cells)
+        return all(map(_is_number, cells))
+    return any(_is_number(cells[index]) for index in numeric) or all(cell.strip().lower() in _MISSING for cell in cells)
 
 
-def _counts_columns(rows: list[Row]) -> bool:
+def _counts_columns(rows: list[list[str]]) -> bool:
     """Whether the first row is the header 0, 1, 2, ... that pandas writes for unnamed columns."""
-    names = rows[0][1][1:] if rows[0][1][0] == "" else rows[0][1]
+    names = rows[0][1:] if rows[0][0] == "" else rows[0]
     counts = names == [str(index) for index in range(len(names))]
-    return (
-        counts and len(rows) > 1 and len(names) > 1 and (rows[0][1][0] == "" or all("." in cell for cell in rows[1][1]))
-    )
+    return counts and len(rows) > 1 and len(names) > 1 and (rows[0][0] == "" or all("." in cell for cell in rows[1]))

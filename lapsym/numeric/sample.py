@@ -18,11 +18,13 @@ from lapsym.numeric.regression import compile_ridge
 from lapsym.spec.errors import InputError
 from lapsym.spec.lower import Statistic, Weight
 from lapsym.spec.symbols import t
-from lapsym.spec.vocabulary import KERNELS
+from lapsym.spec.vocabulary import KERNELS, POINT_STATISTICS
 
 _SINKHORN_ITERATIONS = 500
 # At the median density, the pilot estimate covers this many times k points.
 _KDE_NEIGHBOURS = 3
+# Up to this many neighbour distances are kept for the next statistic, to spare it the search.
+_KEPT_DISTANCES = 20e6
 
 
 def ball_volume(dimension: int) -> float:
@@ -47,10 +49,13 @@ class Sample:
     loops: bool = False
     metric: Metric | None = None
     _cores: dict[tuple[sp.Expr, bool], Core] = field(default_factory=dict)
+    _distances: Array | None = None
 
     def graph(self, weight: Weight) -> BlockMatrix:
         self.loops = weight.loops
         self.metric = Metric(weight.parts["metric"], self.h) if "metric" in weight.parts else None
+        if len(weight.kinds & set(POINT_STATISTICS)) > 1 and len(self.cloud.points) * self.k <= _KEPT_DISTANCES:
+            self._distances = self.from_neighbours(lambda distances, _: distances)
         for statistic in weight.statistics:
             self.fields[statistic.name] = _RULES[statistic.kind](self, statistic)
         matrix = self.matrix(weight.expression, weight.loops)
@@ -77,12 +82,16 @@ class Sample:
 
     def from_neighbours(self, reduce: Callable[[Array, slice], Array], count: int | None = None) -> Array:
         """One value for each point, from its ascending distances to its nearest other points in units of h."""
+        if count is None and (kept := self._distances) is not None:
+            return np.concatenate(self.cloud.map(lambda rows: reduce(kept[rows], rows), self.cloud.blocks(self.k)))
         return self.cloud.map_nearest(
             lambda squares, rows: reduce(np.sqrt(np.sort(squares, axis=1)) / self.h, rows), count or self.k
         )
 
     @cached_property
     def radii(self) -> Array:
+        if self._distances is not None:
+            return self._distances[:, -1].copy()
         return np.sqrt(self.cloud.map_nearest(lambda squares, _: squares[:, -1].copy(), self.k)) / self.h
 
     def without_zeros(self, lengths: Array) -> Array:
