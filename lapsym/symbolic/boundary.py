@@ -1,6 +1,7 @@
 """The walk near a boundary, where the ball is cut and its first moment no longer cancels."""
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import sympy as sp
 
@@ -56,7 +57,18 @@ def boundary_layer(derivation: Derivation) -> Layer:
     mass = tidy(sphere_area(size) * term.zeroth / 2 + _from_zero(section, kernel, size, signs))
     scaled = tidy(first / mass).xreplace({b: b / term.radius})
     rate = derivation.statistics.substitute(weight.rate)
-    return Layer(section, mass, first, rate * term.radius * scaled, depth * term.radius)
+    found = (section, mass, first, rate * term.radius * scaled, depth * term.radius)
+    return Layer(*(part.replace(lambda node: node.is_Mul, _join_conjugates) for part in found))
+
+
+def _join_conjugates(product: sp.Expr) -> sp.Expr:
+    """(1 − b²)^a, which factoring has split in two. One of the two bases is positive, so they may be joined."""
+    powers = [factor for factor in product.args if factor.is_Pow and factor.base.is_Add]
+    for one, other in permutations(powers, 2):
+        joined = sp.expand(one.base * other.base)
+        if one.exp == other.exp and one.base.is_positive and len(sp.Add.make_args(joined)) == 2:
+            return product.func(joined**one.exp, *(factor for factor in product.args if factor not in (one, other)))
+    return product
 
 
 def _between(low: sp.Expr, high: sp.Expr, signs: Signs) -> sp.Expr:
@@ -114,14 +126,15 @@ def with_boundary(limit: Limit, derivation: Derivation) -> Limit:
         say(
             "At distance $b h$ from a boundary with inward normal $ν$",
             *(within or (",",)),
-            " and up to terms of order $h^2$,",
+            " and up to terms of order $h$,",
         ),
         Equation("(P − I) f/h =", layer.coefficient, "∂_ν f"),
     )
     if layer.coefficient.has(sp.Integral) and derivation.weight.dimension.is_Symbol:
         result = (*result, say("These integrals are for $m ≥ 2$. Set $m = 1$ to get that case."))
     note = (
-        "That term is $1/h$ times as large as the interior one, so the limit has the Neumann condition $∂_ν f = 0$.",
+        "The boundary term is $1/h$ times as large as the interior one, so the limit has the Neumann condition "
+        "$∂_ν f = 0$.",
     )
     return limit.extended(
         (step,), result, (note,), {"boundary": without_assumptions(layer.coefficient), "boundary_condition": "Neumann"}

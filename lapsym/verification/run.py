@@ -1,7 +1,7 @@
 """Derive a construction's limit, and check it with the numeric back ends."""
 
 import shlex
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 
@@ -98,25 +98,40 @@ def verify_limit(
         else:
             prediction = predict(limit, options.claim_q, options.claim_speed)
             trials = choose_trials(limit.construction, limit.findings.requirements, options.manifold, options.density)
-            outcomes = [_outcome(replace(trial, size=options.n), prediction, options, seed, run) for trial in trials]
+            outcomes = _outcomes([replace(trial, size=options.n) for trial in trials], prediction, options, seed, run)
     given = {"q": options.claim_q, "speed": options.claim_speed}
     claims = {name: read_claim(limit, claim, f"claim_{name}") for name, claim in given.items() if claim is not None}
     words = ["lapsym verify", command_words(limit.construction), shlex.join([*options.flags(), "--seed", str(seed)])]
     return Verdict(limit, tuple(outcomes), claims, seed, " ".join(filter(None, words)))
 
 
-def _outcome(trial: Trial, prediction: Prediction, options: Options, seed: int, run: Runner) -> Outcome:
+def _outcomes(trials: list[Trial], prediction: Prediction, options: Options, seed: int, run: Runner) -> list[Outcome]:
+    """Quadrature uses one core, so that of the later trials goes on beside the sampling of the earlier ones."""
+    beside = ThreadPoolExecutor(1)
+    try:
+        quadratures = [
+            None if options.backend == "sampled" else beside.submit(check_by_quadrature, trial, prediction)
+            for trial in trials
+        ]
+        return [_outcome(*pair, prediction, options, seed, run) for pair in zip(trials, quadratures, strict=True)]
+    finally:
+        beside.shutdown(wait=False, cancel_futures=True)
+
+
+def _outcome(
+    trial: Trial, quadrature: Future | None, prediction: Prediction, options: Options, seed: int, run: Runner
+) -> Outcome:
     exact: list[Check] = []
     sampled: list[Sampled] = []
     supported = obstacle = ""
     try:
-        if options.backend != "sampled":
-            exact, supported = check_by_quadrature(trial, prediction)
+        if quadrature:
+            exact, supported = quadrature.result()
         if options.backend != "quadrature":
             sampled += check_by_sampling(trial, [prediction], seed, options.tolerance, options.budget, run)
         if options.spectrum:
             sampled.append(check_spectrum(trial, prediction, seed, options.tolerance, options.budget, run))
-        if trial.space.boundaries and options.backend != "sampled":
+        if trial.space.boundaries and quadrature:
             exact += check_boundary(trial, boundary_layer(run_engine(trial.weight)))
     except UnsupportedError as error:
         obstacle = error.args[0]
