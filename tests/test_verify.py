@@ -1,11 +1,15 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+import sympy
 
 import lapsym
+from lapsym.spec.symbols import t
 from lapsym.testing import assert_confirmed, assert_matches_quadrature
 from lapsym.verification.check import Check
+from lapsym.verification.evaluate import compile_formula
 
 SAMPLED = {"backend": "sampled", "rng": 0, "set": {"m": 1}}
 
@@ -136,7 +140,8 @@ def test_eigenvalues_converge_to_those_of_the_operator():
         ({"backend": "exact"}, "back end"),
         ({"tolerance": 0}, "tolerance"),
         ({"n": 10**9}, "n must be"),
-        ({"n": 5000, "k": 3, "backend": "sampled"}, "needs --k from"),
+        ({"n": 5000, "k": 3, "backend": "sampled"}, "only for k from"),
+        ({"n": 5000, "k": 500, "backend": "sampled", "set": {"m": 3}}, "only for k from"),
     ],
 )
 def test_bad_options(options, message):
@@ -148,6 +153,18 @@ def test_a_claim_that_fails_on_part_of_the_manifold_is_refuted():
     options = {"backend": "quadrature", "set": {"m": 1}, "omega": "min(1, 2/p(x))"}
     assert lapsym.verify(**options)
     assert lapsym.verify(**options, claim_q="p^2").verdict == "refuted"
+
+
+def test_a_kernel_far_narrower_than_its_statistic_is_not_refuted():
+    keys = {"kernel": "max(1 - (t/0.6)^3, 0)^3", "r": "exp(-0.8*tanh(p))*kde^0.2", "d_r": "0.7*grad(r(x))"}
+    assert lapsym.verify(**keys, backend="sampled", set={"m": 3}, budget=0.1, rng=0).verdict != "refuted"
+
+
+def test_integrals_in_two_fields_are_tabulated_accurately():
+    a, b = np.random.default_rng(0).uniform(1, 3, (2, 200_000))
+    s, first, second = sympy.symbols("s a b", positive=True)
+    nested = sympy.Integral(sympy.Integral(sympy.exp(-s * t * second), (t, 0, sympy.oo)), (s, 1, first))
+    np.testing.assert_allclose(compile_formula(nested)({"a": a, "b": b}), np.log(a) / b, atol=1e-6)
 
 
 def test_a_kernel_with_endless_jumps_is_not_refuted():

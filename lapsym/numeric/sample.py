@@ -22,7 +22,7 @@ from lapsym.spec.vocabulary import KERNELS, POINT_STATISTICS
 
 _SINKHORN_ITERATIONS = 500
 # At the median density, the pilot estimate covers this many times k points.
-_KDE_NEIGHBOURS = 3
+KDE_NEIGHBOURS = 3
 # Up to this many neighbour distances are kept for the next statistic, to spare it the search.
 _KEPT_DISTANCES = 20e6
 
@@ -173,7 +173,7 @@ def _nearest(sample: Sample, _: Statistic) -> Array:
 
 def _kde(sample: Sample, _: Statistic) -> Array:
     """The width comes from the data, so that the estimate does not depend on their units."""
-    width = float(np.median(sample.without_zeros(sample.radii))) * _KDE_NEIGHBOURS ** (1 / sample.dimension)
+    width = float(np.median(sample.without_zeros(sample.radii))) * KDE_NEIGHBOURS ** (1 / sample.dimension)
     # Counting the point itself would bias the estimate upwards. It only keeps a lone point's estimate from zero.
     sums = np.maximum(sample.matrix(KERNELS["epanechnikov"](t / sp.Float(width)), loops=False).row_sums, 1)
     mass = ball_volume(sample.dimension) * 2 / (sample.dimension + 2)

@@ -22,6 +22,8 @@ from lapsym.verification.weak_forms import LEVEL, Key, directions_on
 REPLICATES = 10
 # The work of one replicate in each stage, counted in edges, at a budget of 1.
 STAGES = (1.3e7, 4e7, 1.2e8)
+MAX_BUDGET = 1000
+MAX_SIZE = 30_000_000
 _ORDER = ("q", "speed", "degree", "L_u", "L_n")
 
 # Runs a job for each seed, under a label for the progress display.

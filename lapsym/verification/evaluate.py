@@ -1,6 +1,6 @@
 """Evaluate the derivation's formulas, whose integrals and constants may have no closed form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import sympy as sp
@@ -10,8 +10,10 @@ from lapsym.numeric.compile import Array, Compiled, Values, compile_expression
 from lapsym.spec.errors import UnsupportedError
 from lapsym.symbolic.probe import value_of
 
-# Past this many points, an integral that depends on one field is tabulated.
-_TABLE_SIZE = 300
+# An integral that is wanted at many points is tabulated. These are the nodes on each axis, by the number of fields.
+_TABLE_NODES = {1: 300, 2: 40, 3: 16}
+# Each integral takes hundreds of nodes, so only this many are in memory together.
+_INTEGRALS_AT_ONCE = 5000
 
 
 def compile_formula(formula: sp.Expr) -> Compiled:
@@ -42,7 +44,6 @@ def _root(increasing: Compiled, name: str, known: Mapping[str, float]) -> float:
 
 def _integral(node: sp.Integral) -> Compiled:
     from scipy.integrate import tanhsinh
-    from scipy.interpolate import CubicSpline
 
     *inner, (variable, *ends) = node.limits
     integrand = compile_formula(sp.Integral(node.function, *inner) if inner else node.function)
@@ -70,9 +71,32 @@ def _integral(node: sp.Integral) -> Compiled:
 
     def evaluate(values: Values) -> Array:
         varying = [name for name in names if np.ndim(values.get(name, 0))]
-        if len(varying) != 1 or np.size(points := values[varying[0]]) <= _TABLE_SIZE or np.ptp(points) == 0:
+        if not varying:
             return integrate(values, varying)
-        table = np.linspace(np.min(points), np.max(points), _TABLE_SIZE)
-        return CubicSpline(table, integrate({**values, varying[0]: table}, varying))(points)
+
+        def at(points: Array) -> Array:
+            pieces = np.array_split(points, 1 + len(points) // _INTEGRALS_AT_ONCE)
+            return np.concatenate(
+                [integrate({**values, **dict(zip(varying, piece.T, strict=True))}, varying) for piece in pieces]
+            )
+
+        stacked = np.stack(np.broadcast_arrays(*(values[name] for name in varying)), -1)
+        return _through_table(at, stacked.reshape(-1, len(varying))).reshape(stacked.shape[:-1])
 
     return evaluate
+
+
+def _through_table(function: Callable[[Array], Array], points: Array) -> Array:
+    """The function at each row, from a spline if a grid over their range has far fewer points."""
+    from scipy.interpolate import NdBSpline, make_interp_spline
+
+    count, nodes = points.shape[1], _TABLE_NODES.get(points.shape[1], len(points))
+    if len(points) <= count * nodes**count or not np.all(np.ptp(points, axis=0) > 1e-9 * np.abs(points).max(0)):
+        return function(points)
+    axes, knots = np.linspace(points.min(0), points.max(0), nodes).T, []
+    table = function(np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, count)).reshape([nodes] * count)
+    for axis in axes:
+        spline = make_interp_spline(axis, table, k=5)
+        table = np.moveaxis(spline.c, 0, -1)
+        knots.append(spline.t)
+    return NdBSpline(tuple(knots), np.ascontiguousarray(table), 5)(points)

@@ -1,12 +1,11 @@
 """Put the measurements of one trial into tables and sentences."""
 
-import math
 import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from lapsym.typeset.document import Block, Inline, Plain, Sentence, Table, say
-from lapsym.verification.by_sampling import REPLICATES, Sampled
+from lapsym.verification.by_sampling import MAX_BUDGET, MAX_SIZE, REPLICATES, Sampled
 from lapsym.verification.check import CONFIRMED, DECOY_DISTANCE, INCONCLUSIVE, REFUTED, Check
 from lapsym.verification.trial import Trial
 
@@ -90,7 +89,7 @@ def describe_trial(trial: Trial) -> Sentence:
 
 
 def number(value: float, form: str = ".3f") -> str:
-    return f"${value:z{form}}$".replace("-", "−") if math.isfinite(value) else "unknown"
+    return f"${value:z{form}}$".replace("-", "−") if abs(value) < 1e6 else "unknown"
 
 
 def typeset_quantity(quantity: str) -> str:
@@ -189,6 +188,9 @@ def what_would_decide(undecided: list[Check], sampled: Sampled, sized: bool) -> 
     more = max((worst.high - worst.low) / worst.tolerance, 1.5) ** (1 / _GAIN_FROM_WORK)
     finest, dimension = sampled.ladder.levels[0], worst.m
     size, k = finest.size * more ** ((dimension + 2) / (dimension + 4)), finest.k * more ** (2 / (dimension + 4))
+    if size > MAX_SIZE or (not sized and more * sampled.budget > MAX_BUDGET):
+        mend = "No graph within the limits is likely to decide it. Try --backend quadrature, or a larger --tolerance."
+        return "the interval for ", Plain(worst.quantity), " is too wide. ", Plain(mend)
     mend = "raise --n" if sized else f"--budget {float(f'{more * sampled.budget:.1g}'):g}"
     return (
         "the interval for ",

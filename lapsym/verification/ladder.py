@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lapsym.numeric.compile import Array
 from lapsym.numeric.continuum import Continuum
 from lapsym.numeric.graph import separate
-from lapsym.numeric.sample import ball_volume, bandwidth_for
+from lapsym.numeric.sample import KDE_NEIGHBOURS, ball_volume, bandwidth_for
 from lapsym.spec.errors import InputError
 from lapsym.spec.vocabulary import POINT_STATISTICS
 from lapsym.verification.trial import Trial
@@ -24,6 +25,8 @@ _FEWEST_ON_LAST_RUNG = 6
 # The step's spread, over the manifold's length scale, times √(neighbours).
 _BALANCE = 0.5
 _FEWEST_NEIGHBOURS = 18
+# A statistic enters through modest powers, so its spread counts for less than that of the step.
+_SHARE_OF_STATISTIC = 0.6
 # Work is counted in edges. These are the costs of other things in that unit.
 _WORK_PER_POINT = 80
 _WORK_PER_NEIGHBOUR = {"umap_sigma": 5, "perplexity_sigma": 50, "nearest": 0.5, "median_knn": 1}
@@ -75,9 +78,17 @@ def footprint(trial: Trial, truncation: float) -> Footprint:
         cuts = np.array([graph.profile(core).cut(truncation) for core in cores])
         reached.append(space.density(centre) * cuts[:, 0] ** dimension)
         cutoffs.append(cuts[:, 1].min())
-    return Footprint(
-        float(np.sqrt(np.mean(np.square(spreads)))), float(min(effective)), tuple(np.mean(reached, 0)), min(cutoffs)
-    )
+    spread = max(np.sqrt(np.mean(np.square(spreads))), _SHARE_OF_STATISTIC * _statistics_spread(trial, chart))
+    return Footprint(float(spread), float(min(effective)), tuple(np.mean(reached, 0)), min(cutoffs))
+
+
+def _statistics_spread(trial: Trial, chart: Array) -> float:
+    """A statistic is an average over k points or more, however narrow the kernel is, and has that average's bias."""
+    kinds, dimension = trial.weight.kinds & set(POINT_STATISTICS), trial.dimension
+    if not kinds:
+        return 0.0
+    radii = ((KDE_NEIGHBOURS if "kde" in kinds else 1) / trial.space.density(chart)) ** (1 / dimension)
+    return float(np.sqrt(np.mean(radii**2) / (dimension + 2)))
 
 
 def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder:
@@ -106,13 +117,18 @@ def plan(trial: Trial, row: Footprint, work: float, truncation: float) -> Ladder
     if trial.k_is_fixed:
         return ladder(fixed_k_levels(int(affordable(trial.k)), trial.k, dimension), "smooth")
     k = _FEWEST_NEIGHBOURS / (1 if counts_neighbours else effective)
+    fewest = k
+    while balanced(k) < affordable(k):
+        k *= 1.02
     if trial.size and trial.construction.k:
-        if not k <= trial.construction.k <= trial.size / 10:
-            raise InputError(f"with --n, extrapolation needs --k from {math.ceil(k)} to {trial.size // 10:,}.")
+        # With more neighbours than the balance, the coarse rungs leave the range in which the bias is a short series.
+        low, high = math.ceil(fewest), math.ceil(k)
+        if not low <= trial.construction.k <= high:
+            raise InputError(
+                f"with n = {trial.size:,} and m = {dimension}, the bias is bounded only for k from {low} to {high}. "
+                "Change --k or --n, or leave --k out."
+            )
         k = trial.construction.k
-    else:
-        while balanced(k) < affordable(k):
-            k *= 1.02
     levels = _levels(affordable(k), round(k) if counts_neighbours else k, dimension, ratio(k), counts_neighbours)
     return ladder(levels, "kinked" if trial.weight.may_have_kink else "smooth")
 

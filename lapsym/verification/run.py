@@ -22,7 +22,7 @@ from lapsym.verification.by_components import (
     formulas_of,
 )
 from lapsym.verification.by_quadrature import check_by_quadrature
-from lapsym.verification.by_sampling import Runner, Sampled, check_by_sampling
+from lapsym.verification.by_sampling import MAX_BUDGET, MAX_SIZE, Runner, Sampled, check_by_sampling
 from lapsym.verification.by_spectrum import check_spectrum
 from lapsym.verification.check import Check
 from lapsym.verification.evidence import Outcome
@@ -32,8 +32,7 @@ from lapsym.verification.verdict import Verdict
 from lapsym.verification.workers import Progress, runner
 
 BACKENDS = ("both", "quadrature", "sampled")
-MAX_BUDGET = 1000
-SIZES = range(1000, 30_000_001)
+_FEWEST_POINTS = 1000
 Seed = int | np.random.Generator | None
 
 
@@ -56,8 +55,8 @@ class Options:
             raise InputError("the tolerance must lie between 0.0001 and 0.25.")
         if not (isinstance(self.budget, Real) and 0.01 <= self.budget <= MAX_BUDGET):
             raise InputError(f"the budget must lie between 0.01 and {MAX_BUDGET}.")
-        if self.n is not None and not (isinstance(self.n, Integral) and int(self.n) in SIZES):
-            raise InputError(f"n must be a whole number from {SIZES[0]:,} to {SIZES[-1]:,}.")
+        if self.n is not None and not (isinstance(self.n, Integral) and _FEWEST_POINTS <= self.n <= MAX_SIZE):
+            raise InputError(f"n must be a whole number from {_FEWEST_POINTS:,} to {MAX_SIZE:,}.")
 
     def flags(self) -> list[str]:
         changed = [item.name for item in fields(self) if getattr(self, item.name) != item.default]
