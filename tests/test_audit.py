@@ -34,6 +34,48 @@ def test_exponents_at_fifteen_neighbours(builder, dimension, q):
     assert bool(report.findings) == (builder is directed)
 
 
+def normalised(weights):
+    return sparse.diags_array(1 / sparse.csr_array(weights).sum(1)) @ weights
+
+
+def test_a_transition_matrix_has_the_exponents_of_its_weights():
+    assert lapsym.audit(lambda points: normalised(either(points)), "knn", set={"m": 1}, rng=0).verdict == "confirmed"
+
+
+def test_normalising_a_directed_graph_widens_the_interval_to_hold_the_truth():
+    def builder(points):
+        radii = kneighbors_graph(points, 15, mode="distance").max(1).toarray().ravel()
+        return normalised(directed(points) @ sparse.diags_array(1 / radii))
+
+    report = lapsym.audit(builder, set={"m": 1}, rng=0)
+    assert report.q_exponent["low"] < 4 < report.q_exponent["high"]
+    assert "divided by their sums" in " ".join(report.findings)
+
+
+@pytest.mark.parametrize(
+    ("factor", "direction"),
+    [
+        (lambda x, y: np.exp(0.2 * (x[1] + y[1])), "x2"),
+        (lambda x, y: np.exp(2 * (x[1] * y[2] - x[2] * y[1])), "a turn from x2 to x3"),
+    ],
+)
+def test_a_drift_across_the_density_is_refuted(factor, direction):
+    def builder(points):
+        graph = either(points).tocoo()
+        graph.data *= factor(points[graph.row].T, points[graph.col].T)
+        return graph
+
+    report = lapsym.audit(builder, "knn", set={"m": 2}, budget=0.25, rng=0)
+    assert [check.quantity for check in report.checks if check.verdict == "refuted"] == [f"q: shape along {direction}"]
+    assert not report.matches
+
+
+def test_rows_in_another_order_match_nothing():
+    report = lapsym.audit(lambda points: either(points[np.argsort(points[:, 0])]), **QUICK)
+    assert "order of the input" in " ".join(report.findings)
+    assert not report.matches.get(1)
+
+
 def test_small_integer_and_dense_matrices_give_the_same_result():
     options = QUICK | {"n": 400}
     expected = lapsym.audit(lambda points: 100 * either(points), **options).q_exponent

@@ -12,6 +12,9 @@ from lapsym.symbolic.dispatch import derive_limit
 from lapsym.symbolic.tidy import varying_part
 from lapsym.verification.check import Check
 
+# Wider intervals would match most of the catalogue.
+_WIDEST = 0.8
+
 
 @cache
 def _exponents(name: str) -> tuple[sp.Expr, sp.Expr] | None:
@@ -28,6 +31,8 @@ def _exponents(name: str) -> tuple[sp.Expr, sp.Expr] | None:
 def matching_entries(measured: Mapping[str, Check], dimension: int, tolerance: float) -> list[str]:
     """An entry with parameters is given with the values that fit."""
     checks, matches = [measured["q"], measured["speed"]], []
+    if max(check.high - check.low for check in checks) > _WIDEST:
+        return []
     for name in catalog.names():
         if (exponents := _exponents(name)) is None:
             continue

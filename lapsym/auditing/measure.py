@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lapsym.auditing.balance import balancing_weights
 from lapsym.auditing.builder import Builder
+from lapsym.auditing.directions import EveryDirection
 from lapsym.auditing.findings import finite_part
 from lapsym.numeric.compile import Array
 from lapsym.numeric.graph import row_moments
@@ -21,7 +23,6 @@ from lapsym.verification.weak_forms import (
     RowMoments,
     Sums,
     departures,
-    directions_on,
     drift_terms,
     summands,
 )
@@ -47,11 +48,13 @@ class Survey:
     space: Space
     size: int
     seed: int
+    # A bias in the drift that no sample size removes.
+    false_drift: float
     splits: tuple[int, ...] = _SPLITS
 
     def __post_init__(self) -> None:
         self.runs: list[Run] = []
-        self.directions = directions_on(self.space)
+        self.directions = EveryDirection(self.space)
 
     def shorten_samples(self) -> None:
         """Split the samples of a directed graph further, until its steps are long enough to measure a drift."""
@@ -70,14 +73,18 @@ class Survey:
 
     def _run(self, index: int, splits: tuple[int, ...]) -> Run:
         chart = self.space.sample(self.size, np.random.default_rng((self.seed, self.space.dimension, index + 1)))
-        slopes, points, rungs = Slopes(self.space, chart), self.space.embed(chart), []
+        slopes, rungs = Slopes(self.space, chart), []
         for parts in splits:
-            samples = np.split(points[: self.size // parts * parts], parts)
-            found = [row_moments(finite_part(self.builder(sample)).dot, sample) for sample in samples]
-            mass, steps, squares = map(np.concatenate, zip(*found, strict=True))
-            ambient = RowMoments(mass, steps, squares / (2 * self.space.dimension))
+            found = [self._measure(sample) for sample in np.split(chart[: self.size // parts * parts], parts)]
+            mass, steps, squares, weight = map(np.concatenate, zip(*found, strict=True))
+            ambient = RowMoments(mass, steps, squares / (2 * self.space.dimension), weight)
             rungs.append(ambient.in_frame(slopes.frame[: len(mass)]))
         return Run(slopes, rungs)
+
+    def _measure(self, chart: Array) -> tuple[Array, ...]:
+        points = self.space.embed(chart)
+        weights = finite_part(self.builder(points))
+        return *row_moments(weights.dot, points), balancing_weights(weights, np.log(self.space.density(chart)))
 
     def _step(self, rows: RowMoments) -> float:
         """The typical step along one axis, over the manifold's length scale."""
@@ -136,7 +143,11 @@ class Survey:
             key: estimate(ladder, controlled([[rung[key] for rung in run] for run in observed], controls))
             for key in keys
         }
-        return found if self.shrinks else {key: self._unextrapolated(value, steepness) for key, value in found.items()}
+        if not self.shrinks:
+            found = {key: self._unextrapolated(value, steepness) for key, value in found.items()}
+        return {
+            key: value._replace(bias=value.bias + self.false_drift * (key[0] == "q")) for key, value in found.items()
+        }
 
     def _unextrapolated(self, found: Estimate, steepness: float) -> Estimate:
         """With no ladder to extrapolate along, the bias is bounded from the length of a step."""

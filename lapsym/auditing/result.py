@@ -84,7 +84,9 @@ class Audit(Printable):
         )
         matches = self.matches.get(item.trial.dimension)
         listed: Sentence = (
-            ("The same exponents as: ", Plain(", ".join(matches)), ".") if matches else ("No catalogue entry matches.",)
+            ("The same exponents as: ", Plain(", ".join(matches)), ".")
+            if matches
+            else ("No catalogue entry can be matched.",)
         )
         return (
             say(*describe_trial(item.trial), f" {item.samples} samples of {item.size:,} points."),

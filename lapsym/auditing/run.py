@@ -1,6 +1,6 @@
 """Audit a builder on one manifold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -56,8 +56,9 @@ def audit_on(
         raise InputError("an audit needs a manifold without boundary.")
     if space.contrast < 1e-2:
         raise InputError("exponents of p cannot be measured under a uniform density. Use one such as 'exp(x1)'.")
-    findings = inspect_matrix(builder, space.embed(space.sample(size, np.random.default_rng((seed, dimension)))))
-    survey = Survey(builder, space, size, seed)
+    points = space.embed(space.sample(size, np.random.default_rng((seed, dimension))))
+    findings, false_drift = inspect_matrix(builder, points)
+    survey = Survey(builder, space, size, seed, false_drift)
     if "asymmetric" in findings:
         survey.shorten_samples()
     while True:
@@ -65,11 +66,11 @@ def audit_on(
         survey.extend(partial(progress or (lambda *_: None), label), max(len(survey.runs), REPLICATES))
         fit = _fit(survey, trial, claim, claimed, tolerance)
         settled = fit.noise + fit.bias < 0.8 * tolerance and not (fit.checks and is_open(fit.checks))
-        if settled or survey.size * len(survey.runs) >= 4 * REPLICATES * size * budget:
+        if settled or false_drift > tolerance or survey.size * len(survey.runs) >= 4 * REPLICATES * size * budget:
             break
         if fit.bias > fit.noise and survey.shrinks and builder.returns_sparse:
             # More samples of this size would not help. A dense matrix could not be afforded at the next.
-            survey = Survey(builder, space, 4 * survey.size, seed, survey.splits)
+            survey = replace(survey, size=4 * survey.size)
     findings |= _surprises(survey, fit.shapes, tolerance)
     densities, shifts, speeds = survey.local_exponents(survey.power_law(fit.exponents))
     by_name, curve = {name: fit.shapes[name, "p"] for name in _FIELDS}, (densities, fit.exponents["q"] + shifts, speeds)
@@ -105,12 +106,13 @@ def _surprises(survey: Survey, shapes: dict[Key, Check], tolerance: float) -> di
             f"scale at n = {large:,}, and {survey.steps[-1]:.1%} at n = {small:,}. "
             "The exponents are those at this radius, and their intervals allow for its bias."
         )
-    if curved := [
-        name
+    if misfits := [
+        f"{name} along {along}"
         for (name, along), check in shapes.items()
         if along != "p" and name != "degree" and check.excludes_prediction and abs(check.estimate) > 2 * tolerance
     ]:
         findings["no power law"] = (
-            f"A power of p does not fit {' or '.join(curved)}. The exponent is an average; the plot shows the curve."
+            f"A power of p does not fit: it misses {', '.join(misfits)}. "
+            "The exponent is an average; the plot shows the curve."
         )
     return findings

@@ -16,11 +16,11 @@ _DENSE_SIZE = 700
 TOLERANCE = 1e-3
 
 
-def is_symmetric(matrix: sparse.csr_array) -> bool:
+def is_symmetric(matrix: sparse.csr_array, tolerance: float = 1e-10) -> bool:
     """By two products with one vector, which costs far less than a transpose."""
     probe = np.random.default_rng(0).uniform(1, 2, matrix.shape[0])
     forward, backward = matrix @ probe, probe @ matrix
-    return bool(np.abs(forward - backward).max() <= 1e-10 * np.abs(forward).max())
+    return bool(np.abs(forward - backward).max() <= tolerance * np.abs(forward).max())
 
 
 def lowest_eigenpairs(weights: sparse.csr_array, mass: Array, count: int) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from lapsym.spec.errors import InputError, UnsupportedError
+from lapsym.spec.errors import InputError, NoLimitError, UnsupportedError
 from lapsym.spec.symbols import at_y, field, on_diagonal, t, x, y
 from lapsym.spec.vocabulary import KERNELS
 from lapsym.symbolic.chart_series import Chart, Derivatives, coefficient
@@ -56,7 +56,13 @@ class _Expander:
 
     def ratio(self, kernel: sp.Expr, order: int) -> sp.Expr:
         pieces = split(kernel, self.signs)
-        check_convergence(pieces, sp.Integer(self.size + max(order - 2, 0)), self.signs)
+        try:
+            check_convergence(pieces, sp.Integer(self.size + max(order - 2, 0)), self.signs)
+        except NoLimitError:
+            raise UnsupportedError(
+                f"the limit exists, but the kernel's moment of order {order} diverges, so its bias has no such term. "
+                "Cut the kernel off, or leave out --order."
+            ) from None
         return tidy(
             sp.Mul(
                 *(

@@ -29,6 +29,8 @@ class RowMoments:
     mass: Array
     first: Array
     half_variance: Array
+    # How much each row counts towards a drift.
+    weight: Array | float = 1.0
 
     def in_frame(self, frame: Array) -> "RowMoments":
         return replace(self, first=np.einsum("nd,ndm->nm", self.first, frame))
@@ -53,7 +55,7 @@ class Directions:
         self._mixing = np.zeros((raw.shape[1], len(self.names)))
         triangle = np.linalg.qr(root * (raw - self._means)[:, independent], mode="r")
         self._mixing[independent] = np.linalg.inv(triangle) * np.diag(triangle)
-        steepness = np.sqrt(np.mean(np.square(self.at(Slopes(space, space.typical_points))[1]), axis=(1, 2)))
+        steepness = np.sqrt(np.mean(np.square(self._along(Slopes(space, space.typical_points))[1]), axis=(1, 2)))
         self._mixing *= steepness[0] / steepness
         self._on_grid = self.values(space.grid)
         self.variances = space.grid_weights @ self._on_grid**2
@@ -73,6 +75,9 @@ class Directions:
 
     def at(self, slopes: Slopes) -> tuple[Array, Array]:
         """Values with axes (direction, point), and gradients with axes (direction, point, frame)."""
+        return self._along(slopes)
+
+    def _along(self, slopes: Slopes) -> tuple[Array, Array]:
         values = self.values(slopes.chart)
         return values[0].T.copy(), ((values[1:] - values[0]) / slopes.step).T.copy()
 
@@ -132,6 +137,7 @@ def drift_terms(rows: RowMoments, predicted_rate: Array, log_q_slope: Array, gra
 
     The measured second moment stands beside the first, so an error in the speed does not show here.
     """
+    predicted_rate = predicted_rate / rows.weight
     residual = (rows.first - rows.half_variance[:, None] * log_q_slope) / predicted_rate[:, None]
     steepness = np.einsum("anm,anm->an", gradients, gradients) * (rows.half_variance / predicted_rate)
     return [np.einsum("anm,nm->an", gradients, residual), steepness]
@@ -182,5 +188,5 @@ def departures(sums: Sums, directions: Directions) -> dict[Key, Array]:
                 level, slopes[0] = directions.power_law(first / weight, slopes[0])
                 fitted = np.vstack([level, slopes])
                 along = [LEVEL, *directions.names] if name in ("speed", "degree") else [LEVEL]
-            found |= {(name, direction): fitted[index] for index, direction in enumerate(along)}
+            found |= {(name, direction): value for direction, value in zip(along, fitted, strict=False)}
     return found
