@@ -37,6 +37,12 @@ def test_random_metrics_match_quadrature(kernel, metric, omega, dimension):
     testing.assert_matches_quadrature(kernel=kernel, metric=metric, omega=omega, set={"m": dimension})
 
 
+def test_a_metric_states_when_it_is_positive_definite():
+    verdict = lapsym.verify(metric="z1^2 + a*z2^2 + 3*z1*z2", set={"m": 2}, backend="quadrature")
+    assert verdict
+    assert "4a − 9 > 0" in verdict.to_text()
+
+
 def test_three_dimensions():
     testing.assert_matches_quadrature(metric="z1^2*w(y) + (z2 + z3)^2 + z3^2*p(x)", set={"m": 3})
 

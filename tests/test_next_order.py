@@ -28,6 +28,19 @@ def test_reference_corrections(kernel, dimension, expected):
     assert sp.expand(sp.sympify(limit.to_json()["correction"]) - expected) == 0
 
 
+@pytest.mark.parametrize("name", ["knn", "mutual-knn"])
+def test_under_a_uniform_density_a_kink_has_no_effect(name):
+    """On the unit sphere the graph is then the ε graph with radius √(4π) h."""
+    found = lapsym.derive(name, order=2, n=10_000, set={"m": 2}).to_json()
+    assert sp.expand(sp.sympify(found["correction"]) - (4 * sp.pi) ** 2 * (Delta**2 + 2 * Delta) / 192) == 0
+    assert 1 < found["best_k"] < 10_000
+
+
+def test_a_limit_with_no_next_term():
+    with pytest.raises(lapsym.UnsupportedError, match="the limit exists"):
+        lapsym.derive(kernel="(1 + t^2)^-2", order=2, manifold="circle")
+
+
 def by_rays(construction, manifold, density, centre):
     graph = Continuum(make_space(manifold, len(centre), (("p", density),)), construction.lowered, np.array(centre), 10)
     # A kink makes the integrand jump from one direction to the next.

@@ -15,6 +15,12 @@ def test_a_designed_graph_finds_the_laplace_beltrami_spectrum(run, sphere_points
     assert found == pytest.approx([0, 2, 2, 2, 6, 6, 6, 6, 6], rel=0.03)
 
 
+def test_a_noisy_graph_gets_more_neighbours_or_else_a_note(sphere_points):
+    graph, points = lapsym.design("p^3", speed=1), sphere_points(12_000, 1)
+    assert np.mean(lapsym.spectrum(graph, points, count=3).eigenvalues[1:]) == pytest.approx(1, rel=0.05)
+    assert "a larger k reduces it" in lapsym.spectrum(graph, points, count=3, k=30).notes[-1]
+
+
 def test_the_first_random_walk_eigenvector_is_constant():
     found = lapsym.spectrum("epsilon", [0, 1, 2], h=1)
     np.testing.assert_allclose(found.eigenvectors[:, 0], 1)

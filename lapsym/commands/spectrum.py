@@ -4,9 +4,8 @@ from typing import Any
 
 from lapsym import catalog
 from lapsym.commands.source import Source, resolve
-from lapsym.data.graph import build_graph
 from lapsym.data.points import read_points
-from lapsym.data.spectrum import Spectrum, check_request, compute_spectrum
+from lapsym.data.spectrum import Spectrum, check_request, compute_spectrum, graph_for_spectrum
 from lapsym.report.arrays import save_columns
 from lapsym.report.illustrated import save_illustrated
 from lapsym.report.save import PathLike, checked_path, checked_paths, refuse_to_overwrite
@@ -61,7 +60,7 @@ def spectrum(
             derive_limit(graph)
     count = min(10, len(read.coordinates)) if count is None else count
     check_request(count, laplacian, len(read.coordinates))
-    found = compute_spectrum(build_graph(graph, read, k, h, needs_h=True, needs_m=laplacian == "L_u"), count, laplacian)
+    found = compute_spectrum(graph_for_spectrum(graph, read, k, h, laplacian), count, laplacian)
 
     def draw() -> Any:
         from lapsym.report.embedding_plot import CAPTION, draw_embedding

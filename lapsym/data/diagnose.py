@@ -44,6 +44,19 @@ def relative_edge_length(weights: sparse.csr_array, points: Array) -> float:
     )
 
 
+def roughness(weights: sparse.csr_array, degrees: Array) -> float:
+    """The weighted mean square of the step in log(degree) along an edge.
+
+    Where noise causes it, eigenvalues of designed graphs on spheres came out low by about this share.
+    """
+    rows = np.unique(np.linspace(0, len(degrees) - 1, _PROBES * 4).astype(int))
+    edges = weights[rows].tocoo()
+    here, there = degrees[rows[edges.row]], degrees[edges.col]
+    joined = (here > 0) & (there > 0) & (edges.data != 0)
+    here, there, sizes = here[joined], there[joined], np.abs(edges.data[joined])
+    return float(np.average(np.log(here / there) ** 2, weights=sizes / here)) if joined.any() else 0.0
+
+
 def _duplicates(points: Array) -> list[int]:
     # Only rows that share a projection can be equal, and sorting one column is cheap.
     keys = np.einsum("nd,d->n", points, np.sqrt(np.arange(2, points.shape[1] + 2)))

@@ -1,19 +1,24 @@
 """A graph's lowest eigenvalues, on the scale of its limit operator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from lapsym.data.graph import MATRICES, Graph
+from lapsym.data.diagnose import roughness
+from lapsym.data.graph import MATRICES, Graph, build_graph
+from lapsym.data.points import Points
 from lapsym.numeric.compile import Array
 from lapsym.numeric.eigen import lowest_eigenpairs
+from lapsym.spec.construction import Construction
 from lapsym.spec.errors import InputError, shorten
 from lapsym.typeset.document import Bullets, Document, Plain, Section, Table, say
 from lapsym.typeset.printable import Printable
 
 MAX_COUNT = 1000
+# Of the degrees: what a default k aims for, and from where the report warns.
+_SMOOTH, _ROUGH = 0.02, 0.08
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +60,24 @@ def check_request(count: int, laplacian: str, size: int) -> None:
         raise InputError(f"count must be a whole number from 1 to {min(size, MAX_COUNT):,}.")
 
 
+def graph_for_spectrum(
+    construction: Construction, points: Points, k: int | None, h: float | None, laplacian: str
+) -> Graph:
+    """A high power of a statistic is noisy at the default k, which is then raised. The noise falls as 1/k."""
+    graph = build_graph(construction, points, k, h, needs_h=True, needs_m=laplacian == "L_u")
+    if graph.k and not (k or h or construction.k):
+        wanted = graph.k * min(roughness(graph.weights, graph.degrees) / _SMOOTH, 8)
+        # The radius must stay small, and the graph affordable.
+        size = len(graph.points)
+        if (raised := round(min(wanted, size * 0.15 ** (graph.m or 2) / 2, 5e7 / size))) > 1.5 * graph.k:
+            graph = build_graph(construction, points, raised, h, needs_h=True, needs_m=laplacian == "L_u")
+            note = (
+                f"Neither k nor h was given, so k = {raised}: with fewer, noisy degrees lower the eigenvalues."
+            )
+            return replace(graph, remarks=(*graph.remarks, note))
+    return graph
+
+
 def compute_spectrum(graph: Graph, count: int, laplacian: str) -> Spectrum:
     assert graph.h is not None
     order, size = graph.spatial_order, len(graph.points)
@@ -66,6 +89,11 @@ def compute_spectrum(graph: Graph, count: int, laplacian: str) -> Spectrum:
     values, vectors = lowest_eigenpairs(weights, mass[order], count)
     vectors = vectors[back] * (np.sqrt(degrees)[:, None] if laplacian == "L_n" else 1)
     remarks = []
+    if (rough := roughness(graph.weights, graph.degrees)) > _ROUGH:
+        remarks.append(
+            f"Degrees change sharply between joined points, which can move the eigenvalues by {min(rough, 0.5):.0%} or "
+            f"more. If that is noise, a larger {'k' if graph.k else 'h'} reduces it."
+        )
     if np.abs(values.imag).max() > 1e-6 * np.abs(values).max():
         remarks.append(
             f"The graph is directed. These are real parts; imaginary parts reach {np.abs(values.imag).max():.2g}."

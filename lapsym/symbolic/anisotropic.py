@@ -94,7 +94,8 @@ def anisotropic_limit(round_limit: Limit, derivation: Derivation) -> Anisotropic
         raise InputError(
             "at y = x and h = 0 the metric must be a positive definite quadratic form in the displacement."
         )
-    if hessian.is_positive_definite is False if not hessian.free_symbols else hessian.trace().is_negative:
+    minors = [sp.factor(hessian[:rank, :rank].det(method="laplace")) for rank in range(1, size + 1)]
+    if any(minor.is_positive is False for minor in minors):
         raise InputError("the metric must be positive definite.")
     change = _along(one_sided_slope(metric), z) + on_diagonal(metric).diff(h).subs(h, 0)
     if expansion.kinked or change.has(sp.Abs) or not change.is_polynomial(*z):
@@ -127,8 +128,10 @@ def anisotropic_limit(round_limit: Limit, derivation: Derivation) -> Anisotropic
         derivation.operator, drift=sp.ImmutableMatrix(drift), diffusion=sp.ImmutableMatrix(covariance), q=None
     )
     has_even_change = any(sum(powers) % 2 == 0 for powers, _ in monomials)
+    definite = dict.fromkeys(sp.Gt(minor.as_content_primitive()[1], 0) for minor in minors if not minor.is_positive)
     findings = replace(
         round_limit.findings, operator=operator, degree=degree_limit, notes=(),
+        requirements=(*round_limit.findings.requirements, *definite),
         bias_order=sp.Min(round_limit.findings.bias_order, 1 if has_even_change else 2),
         density_effect=("The density enters the drift through $σσ^T ∇log p$ and the factors.",),
     )  # fmt: skip

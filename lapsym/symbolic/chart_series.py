@@ -33,6 +33,11 @@ class Chart:
     metric: sp.Matrix
     inverse: sp.Matrix
 
+    @property
+    def volume_element(self) -> sp.Expr:
+        """For the named manifolds, whose factors keep their sign over the chart."""
+        return sp.sqrt(self.metric.det()).replace(sp.Abs, lambda value: value)
+
     def at_far(self, expression: Any) -> Any:
         return expression.xreplace(dict(zip(self.manifold.coordinates, self.far, strict=True)))
 

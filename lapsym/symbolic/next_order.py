@@ -100,7 +100,8 @@ def _averaged_over_kinks(bandwidth: sp.Expr) -> sp.Expr:
 def correction(derivation: Derivation, chart: Chart, density: sp.Expr) -> Correction:
     expander, weight = _Expander(derivation, chart, density), derivation.weight
     kernel, bandwidth = expander.kernel, expander.bandwidth
-    power = 1 if derivation.expansion.kinked and density.free_symbols else 2
+    # Under a uniform density the two sides of a kink are the same.
+    power = 1 if derivation.expansion.kinked and density.has(*chart.manifold.coordinates) else 2
 
     def factor_of(formula: sp.Expr) -> sp.Expr:
         outside = [derivation.typed(part).as_independent(t, as_Add=False)[0] for part in (formula, weight.base)]
@@ -146,7 +147,7 @@ def applied(operator: Derivatives, function: sp.Expr, chart: Chart) -> sp.Expr:
 
 def as_polynomial_in_laplacian(operator: Derivatives, chart: Chart) -> sp.Expr | None:
     """aΔ² + bΔ, if that is what the operator is."""
-    coordinates, root = chart.manifold.coordinates, sp.sqrt(chart.metric.det()).replace(sp.Abs, lambda value: value)
+    coordinates, root = chart.manifold.coordinates, chart.volume_element
     function = sp.Function("f")(*coordinates)
 
     def laplacian(value: sp.Expr) -> sp.Expr:

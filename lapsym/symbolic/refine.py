@@ -43,10 +43,13 @@ def with_next_order(
         raise UnsupportedError(
             "the next order is too long to work out in this chart. Try a simpler manifold or density."
         )
+    is_plain = manifold.name in _HOMOGENEOUS and not shape.free_symbols
     volume = {normaliser: sp.Float(total if shape.free_symbols else total / float(shape), 15)}
+    if is_plain and sp.Tuple(*found.operator.values()).has(normaliser):
+        ranges = ((symbol, *ends) for symbol, ends in zip(manifold.coordinates, manifold.ranges, strict=True))
+        volume = {normaliser: sp.integrate(chart.volume_element, *ranges)}
     found = replace(found, operator={orders: value.xreplace(volume) for orders, value in found.operator.items()})
     unknown = sp.Function("f")(*manifold.coordinates)
-    is_plain = manifold.name in _HOMOGENEOUS and not shape.free_symbols
     polynomial = as_polynomial_in_laplacian(found.operator, chart) if is_plain else None
     # Each neighbour adds an independent term W (f(y) − f(x)), whose mean square is the second moment of W².
     squared = derivation.statistics.expand(derivation.typed(derivation.weight.expression) ** 2)
