@@ -128,7 +128,7 @@ def anisotropic_limit(round_limit: Limit, derivation: Derivation) -> Anisotropic
         derivation.operator, drift=sp.ImmutableMatrix(drift), diffusion=sp.ImmutableMatrix(covariance), q=None
     )
     has_even_change = any(sum(powers) % 2 == 0 for powers, _ in monomials)
-    definite = dict.fromkeys(sp.Gt(minor.as_content_primitive()[1], 0) for minor in minors if not minor.is_positive)
+    definite = dict.fromkeys(sp.Gt(sign, 0) for sign in map(_sign_of, minors) if sign != 1)
     findings = replace(
         round_limit.findings, operator=operator, degree=degree_limit, notes=(),
         requirements=(*round_limit.findings.requirements, *definite),
@@ -140,6 +140,12 @@ def anisotropic_limit(round_limit: Limit, derivation: Derivation) -> Anisotropic
     return AnisotropicLimit(
         round_limit.construction, findings, round_limit.setting, (round_limit.steps[0], *steps), result, extras
     )
+
+
+def _sign_of(product: sp.Expr) -> sp.Expr:
+    """The factors that decide its sign."""
+    powers = product.as_powers_dict().items()
+    return sp.Mul(*(base for base, power in powers if not (base.is_positive or sp.S(power).is_even)))
 
 
 def _by_derivative(entry: sp.Expr) -> sp.Expr:
