@@ -47,6 +47,10 @@ def test_constants_agree_with_numerical_integration(kernel, end, dimension):
     assert float(limit.constant.subs(m, dimension).evalf()) == pytest.approx(second / (dimension * zeroth), rel=1e-7)
 
 
+def test_bounded_terms_that_cancel_at_the_edge():
+    assert_limit(kernel="(1 + cos(pi*t) + exp(-1/(1 - t^2)))*(t < 1)", q="p^2")
+
+
 def test_a_moment_with_no_closed_form_stays_an_integral():
     limit = lapsym.derive(kernel="exp(-1/(1 - t^2))*(t < 1)", set={"m": 2})
     assert limit.speed.has(sp.Integral)

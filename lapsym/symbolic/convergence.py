@@ -30,6 +30,8 @@ def check_convergence(pieces: Pieces, dimension: sp.Expr, signs: Signs) -> Regul
     for piece in pieces:
         for point, side in _singular_points(piece, signs):
             near = piece.value.xreplace({t: point * (1 + side / t) if point != 0 else 1 / t})
+            if _is_plainly_bounded(near, signs):
+                continue
             allowed = dimension if point == 0 else sp.S.One
             power = _require_below(
                 near,
@@ -52,6 +54,14 @@ def takes_negative_values(pieces: Pieces) -> bool | None:
     parameters = sp.Tuple(*(part for piece in doubtful for part in piece)).free_symbols - {t, x}
     negative = any(value < -1e-12 for piece in doubtful for value in _scan(piece.value, piece, 6))
     return None if parameters and (negative or not all(symbol.is_positive for symbol in parameters)) else negative
+
+
+def _is_plainly_bounded(function: sp.Expr, signs: Signs) -> bool:
+    """Term by term, since the order of a sum is hard to find where its terms cancel."""
+    if not function.is_Add or function.has(sp.log):
+        return False
+    powers = (growth(term, signs) for term in function.args)
+    return all(power is not None and signs.known(power) in (0, -1) for power in powers)
 
 
 def _require_below(
