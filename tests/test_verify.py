@@ -167,5 +167,10 @@ def test_integrals_in_two_fields_are_tabulated_accurately():
     np.testing.assert_allclose(compile_formula(nested)({"a": a, "b": b}), np.log(a) / b, atol=1e-6)
 
 
+def test_a_bump_whose_edge_is_an_unnoticed_pole():
+    radius = "sqrt((0.3 + p(x)^-0.3)*(0.3 + p(y)^-0.3))"
+    assert_matches_quadrature(weight=f"(1 + t*p(y))*exp(-1/(1 - (t/{radius})^2))*(t < {radius})", set={"m": 1})
+
+
 def test_a_kernel_with_endless_jumps_is_not_refuted():
     assert lapsym.verify(kernel="exp(-t^2)*(sin(10*t) > 0)", backend="quadrature", set={"m": 1}).verdict != "refuted"

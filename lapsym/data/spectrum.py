@@ -71,9 +71,7 @@ def graph_for_spectrum(
         size = len(graph.points)
         if (raised := round(min(wanted, size * 0.15 ** (graph.m or 2) / 2, 5e7 / size))) > 1.5 * graph.k:
             graph = build_graph(construction, points, raised, h, needs_h=True, needs_m=laplacian == "L_u")
-            note = (
-                f"Neither k nor h was given, so k = {raised}: with fewer, noisy degrees lower the eigenvalues."
-            )
+            note = f"Neither k nor h was given, so k = {raised}: with fewer, noisy degrees lower the eigenvalues."
             return replace(graph, remarks=(*graph.remarks, note))
     return graph
 

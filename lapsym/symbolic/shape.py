@@ -21,6 +21,7 @@ from lapsym.symbolic.slopes import (
     odd_part,
     one_sided_slope,
 )
+from lapsym.symbolic.tidy import tidy
 from lapsym.typeset.formula import formula_text
 
 
@@ -52,11 +53,17 @@ def moment_slope(function: sp.Expr, pieces: Pieces, moment: sp.Expr, dimension: 
     return Slope(odd, odd, kinked)
 
 
+def _divides_by_zero(value: sp.Expr) -> bool:
+    """The zero may be one that SymPy has not noticed."""
+    poles = [node.base for node in value.atoms(sp.Pow) if not node.exp.is_positive]
+    return value.has(sp.nan, sp.zoo) or any(map(is_zero, [*poles, *(node.args[0] for node in value.atoms(sp.log))]))
+
+
 def _value_at(value: sp.Expr, place: sp.Expr, side: int, signs: Signs) -> sp.Expr:
     """The limit from one side. If it cannot be found, a stand-in, which is enough to tell whether there is a kink."""
     # Max and Min raise on an undefined argument.
     with suppress(ValueError):
-        if not (found := value.xreplace({t: place})).has(sp.nan, sp.zoo):
+        if not _divides_by_zero(found := value.xreplace({t: place})):
             return found
-    found = value_at_infinity(value.xreplace({t: place * (1 + side / t)}), signs)
+    found = value_at_infinity(tidy(value.xreplace({t: place * t})).xreplace({t: 1 + side / t}), signs)
     return sp.Dummy(formula_text(value), positive=True) if found is None else found

@@ -35,14 +35,21 @@ def is_symmetric(function: sp.Expr) -> bool:
 
 def components(vector: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     """The odd part's coefficient of each gradient."""
-    gradients = sorted(vector.atoms(grad), key=str)
+    gradients = sorted(_defined(vector).atoms(grad), key=str)
     found = {}
     for gradient in gradients:
         forward, backward = (
             vector.xreplace(dict.fromkeys(gradients, sp.S.Zero) | {gradient: s}) for s in sp.S([1, -1])
         )
-        found[gradient] = tidy((forward - backward) / 2)
+        found[gradient] = _defined(tidy((forward - backward) / 2))
     return {gradient: coefficient for gradient, coefficient in found.items() if coefficient != 0}
+
+
+def _defined(value: sp.Expr) -> sp.Expr:
+    """An undefined value swallows the gradients beside it, and would read as no slope at all."""
+    if value.has(sp.nan, sp.zoo):
+        raise UnsupportedError("the weight's slope at y = x came out undefined. Write its singular part more simply.")
+    return value
 
 
 def collected(vector: sp.Expr) -> sp.Expr:
