@@ -2,7 +2,8 @@
 
     python benchmarks/calibrate_audit.py --runs 100 --seed 2027
 
-Each box takes k = √n/2 neighbours, so that both h and the noise of its statistics vanish as n grows.
+Each box takes k = √n/2 neighbours, so that both h and the noise of its statistics vanish as n grows. Kernels are cut
+off at t = 2.5, which keeps the graphs as sparse as real ones.
 """
 
 import click
@@ -16,7 +17,9 @@ from lapsym import testing
 # A black box cannot know p, and has one exponent only if its fields are powers.
 POWERS = st.builds("{}^({})".format, testing.statistics(), st.integers(-5, 5).map(lambda tenths: tenths / 10))
 GRAPHS = testing.constructions(
-    radii=st.just("knn(x)") | POWERS, omegas=POWERS | st.sampled_from(["degree(x)^(-1/2)", "1/degree(x)"])
+    kernels=testing.kernels().map("({})*(t < 2.5)".format),
+    radii=st.just("knn(x)") | POWERS,
+    omegas=POWERS | st.sampled_from(["degree(x)^(-1/2)", "1/degree(x)"]),
 )
 
 

@@ -172,5 +172,9 @@ def test_a_bump_whose_edge_is_an_unnoticed_pole():
     assert_matches_quadrature(weight=f"(1 + t*p(y))*exp(-1/(1 - (t/{radius})^2))*(t < {radius})", set={"m": 1})
 
 
+def test_a_degree_that_is_an_integral_may_enter_a_later_sum():
+    assert_matches_quadrature(weight="(t <= p(x))/(1 + t + t^2)", row="degree(x)^0.2", then="mean", set={"m": 1})
+
+
 def test_a_kernel_with_endless_jumps_is_not_refuted():
     assert lapsym.verify(kernel="exp(-t^2)*(sin(10*t) > 0)", backend="quadrature", set={"m": 1}).verdict != "refuted"

@@ -35,7 +35,8 @@ def normalisation_bias(weights: sparse.csr_array) -> float:
 
 def _balance(weights: sparse.csr_array) -> tuple[Array, Array] | None:
     """log s, and the component of each point. None unless the graph is reversible."""
-    if weights.data.min(initial=0) < 0:
+    pattern = sparse.csr_array((np.sign(weights.data), weights.indices, weights.indptr), weights.shape)
+    if weights.data.min(initial=0) < 0 or not is_symmetric(pattern):
         return None
     labels = connected_components(weights > 0, connection="weak")[1]
     logs = _centred(_along_spanning_forest(weights, np.unique(labels, return_index=True)[1]), labels)

@@ -75,7 +75,7 @@ def _roots(function: Callable[..., Array], low: Array, high: Array, at_low: Arra
     """The Illinois method, which a narrow bracket brings to rounding error in a few steps."""
     for _ in range(60):
         gap = at_high - at_low
-        middle = high - at_high * np.divide(high - low, gap, out=np.zeros_like(gap), where=gap != 0)
+        middle = high - (high - low) * np.divide(at_high, gap, out=np.zeros_like(gap), where=gap != 0)
         if np.allclose(middle, high, rtol=1e-14, atol=0):
             break
         at_middle = function(middle)

@@ -19,6 +19,8 @@ from lapsym.symbolic.terms import Term, as_terms
 from lapsym.symbolic.tidy import tidy, varying_part
 from lapsym.typeset.formula import formula_text
 
+_BOUND = sp.Symbol("t'", positive=True)
+
 
 @dataclass(frozen=True)
 class ExpandedTerm:
@@ -63,6 +65,8 @@ def expand(
     """`written` is the kernel and bandwidth as the user gave them, to be kept if the weight is a multiple of them."""
     _refuse_jumps_in_fields(weight)
     factor, core = weight.as_independent(t, as_Add=False)
+    # A statistic's moment inside the core integrates over a t of its own, which must not be rescaled with the distance.
+    core = core.xreplace({moment: moment.xreplace({t: _BOUND}) for moment in core.atoms(sp.Integral)})
     outside, inside = written[0].xreplace({t: t / written[1]}).as_independent(t, as_Add=False) if written else (1, None)
     if written and inside == core and outside != 0:
         factor, terms = factor / outside, [Term(sp.S.One, written[1], split(written[0], signs))]

@@ -1,6 +1,7 @@
 """Find q from ∇log q, or show that there is none."""
 
 import math
+from functools import partial
 from itertools import combinations
 
 import sympy as sp
@@ -10,6 +11,8 @@ from lapsym.spec.symbols import field, field_names, grad, x
 from lapsym.symbolic.probe import approximate, is_zero, random_points, within_budget
 from lapsym.symbolic.slopes import components, gradient_of, in_basic_fields
 from lapsym.symbolic.tidy import tidy, varying_part
+
+_CURL_CALLS = 30_000_000
 
 
 def exponential_of_potential(vectors: tuple[sp.Expr, ...], guess: sp.Expr) -> sp.Expr | None:
@@ -55,7 +58,9 @@ def _integrate_logarithms(vector: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 def _integrate_along_axes(vector: sp.Expr) -> sp.Expr | None:
     coefficients, fields = partial_derivatives(vector)
     for first, second in combinations(coefficients, 2):
-        curl = coefficients[first].diff(second) - coefficients[second].diff(first)
+        curl = within_budget(partial(_curl, coefficients, first, second), _CURL_CALLS, keep_errors=True)
+        if curl is None:
+            raise UnsupportedError("the drift is too long to test for a gradient. Write the weight in fewer fields.")
         if not is_zero(curl):
             if not any(math.isfinite(approximate(curl, point)) for point in random_points(curl, 3)):
                 raise UnsupportedError("cannot tell whether the drift is a gradient.")
@@ -71,6 +76,10 @@ def _integrate_along_axes(vector: sp.Expr) -> sp.Expr | None:
         )
         potential += _antiderivative(integrand, along, variable)
     return sp.exp(potential).xreplace(fields)
+
+
+def _curl(coefficients: dict[sp.Symbol, sp.Expr], first: sp.Symbol, second: sp.Symbol) -> sp.Expr:
+    return coefficients[first].diff(second) - coefficients[second].diff(first)
 
 
 def _circulates(coefficients: dict[sp.Symbol, sp.Expr], first: sp.Symbol, second: sp.Symbol) -> bool:

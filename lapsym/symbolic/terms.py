@@ -56,7 +56,7 @@ def _scales(pieces: Pieces) -> Iterator[sp.Expr]:
     yield sp.S.One
     for piece in pieces:
         yield from (varying_part(end) for end in (piece.high, piece.low) if end.has(x, y))
-        for node in sp.preorder_traversal(piece.value):
+        for node in (node for node in sp.preorder_traversal(piece.value) if isinstance(node, sp.Expr)):
             coefficient, varying = node.as_independent(t, as_Add=False) if node.is_Mul else (sp.S.One, node)
             base, exponent = varying.as_base_exp()
             if base == t and varying_part(coefficient).is_positive and coefficient.has(x, y) and not exponent.has(t):
