@@ -12,7 +12,7 @@ from lapsym.symbolic.probe import approximate, is_zero, random_points, within_bu
 from lapsym.symbolic.slopes import components, gradient_of, in_basic_fields
 from lapsym.symbolic.tidy import tidy, varying_part
 
-_CURL_CALLS = 30_000_000
+_CURL_CALLS = 25_000_000
 
 
 def exponential_of_potential(vectors: tuple[sp.Expr, ...], guess: sp.Expr) -> sp.Expr | None:
@@ -58,14 +58,10 @@ def _integrate_logarithms(vector: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 def _integrate_along_axes(vector: sp.Expr) -> sp.Expr | None:
     coefficients, fields = partial_derivatives(vector)
     for first, second in combinations(coefficients, 2):
-        curl = within_budget(partial(_curl, coefficients, first, second), _CURL_CALLS, keep_errors=True)
-        if curl is None:
+        closed = within_budget(partial(_has_no_curl, coefficients, first, second), _CURL_CALLS, keep_errors=True)
+        if closed is None:
             raise UnsupportedError("the drift is too long to test for a gradient. Write the weight in fewer fields.")
-        if not is_zero(curl):
-            if not any(math.isfinite(approximate(curl, point)) for point in random_points(curl, 3)):
-                raise UnsupportedError("cannot tell whether the drift is a gradient.")
-            return None
-        if curl.has(sp.DiracDelta) and _circulates(coefficients, first, second):
+        if not closed:
             return None
     potential, variables, along = sp.S.Zero, list(coefficients), sp.Symbol("s", positive=True)
     if any(symbol.name == "s" for symbol in vector.free_symbols):
@@ -78,8 +74,13 @@ def _integrate_along_axes(vector: sp.Expr) -> sp.Expr | None:
     return sp.exp(potential).xreplace(fields)
 
 
-def _curl(coefficients: dict[sp.Symbol, sp.Expr], first: sp.Symbol, second: sp.Symbol) -> sp.Expr:
-    return coefficients[first].diff(second) - coefficients[second].diff(first)
+def _has_no_curl(coefficients: dict[sp.Symbol, sp.Expr], first: sp.Symbol, second: sp.Symbol) -> bool:
+    curl = coefficients[first].diff(second) - coefficients[second].diff(first)
+    if is_zero(curl):
+        return not (curl.has(sp.DiracDelta) and _circulates(coefficients, first, second))
+    if not any(math.isfinite(approximate(curl, point)) for point in random_points(curl, 3)):
+        raise UnsupportedError("cannot tell whether the drift is a gradient.")
+    return False
 
 
 def _circulates(coefficients: dict[sp.Symbol, sp.Expr], first: sp.Symbol, second: sp.Symbol) -> bool:

@@ -42,25 +42,36 @@ _FUNCTIONS: dict[Any, Callable[..., float]] = {
 
 def approximate(expression: Any, values: Mapping[sp.Expr, float]) -> float:
     """The value, or NaN where there is none. Integrals get a quick rule that is no good for a reported number."""
-    if expression in values:
-        return values[expression]
-    if isinstance(expression, sp.Integral):
-        *others, (variable, low, high) = expression.limits
-        inner = expression.func(expression.function, *others) if others else expression.function
+    known = dict(values)
 
-        def integrand(point: float) -> float:
-            value = approximate(inner, {**values, variable: point})
-            # The rule's outermost nodes round onto the ends, where a formula may be 0/0.
-            return 0.0 if math.isnan(value) else value
+    def value(node: Any) -> float:
+        # A derivative repeats its subexpressions many times over.
+        if node not in known:
+            try:
+                if isinstance(node, sp.Integral):
+                    known[node] = _quick_integral(node, values)
+                elif node.args:
+                    known[node] = float(_FUNCTIONS[node.func](*map(value, node.args)))
+                else:
+                    known[node] = node.p / node.q if node.is_Rational else float(node)
+            except (ArithmeticError, ValueError, TypeError):
+                known[node] = math.nan
+        return known[node]
 
-        ends = [approximate(low, values), approximate(high, values)]
-        return float(mpmath.fp.quad(integrand, ends)) if ends[0] != ends[1] else 0.0
-    try:
-        if not expression.args:
-            return float(expression)
-        return float(_FUNCTIONS[expression.func](*(approximate(argument, values) for argument in expression.args)))
-    except (ArithmeticError, ValueError, TypeError):
-        return math.nan
+    return value(expression)
+
+
+def _quick_integral(integral: sp.Integral, values: Mapping[sp.Expr, float]) -> float:
+    *others, (variable, low, high) = integral.limits
+    inner = integral.func(integral.function, *others) if others else integral.function
+
+    def integrand(point: float) -> float:
+        value = approximate(inner, {**values, variable: point})
+        # The rule's outermost nodes round onto the ends, where a formula may be 0/0.
+        return 0.0 if math.isnan(value) else value
+
+    ends = [approximate(low, values), approximate(high, values)]
+    return float(mpmath.fp.quad(integrand, ends)) if ends[0] != ends[1] else 0.0
 
 
 @lru_cache(maxsize=256)
