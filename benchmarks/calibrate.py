@@ -1,6 +1,6 @@
 """Measure how often the sampled back end is right, on random constructions.
 
-    python benchmarks/calibrate.py --runs 200 --seed 2027
+    python benchmarks/calibrate.py --runs 200 --seed 4101
 
 Each run draws a construction and a dimension. One set of samples then judges three claims, each exactly as
 `lapsym verify --backend sampled` would: the true one, q off by p^0.1, and the speed off by 20%.
@@ -61,7 +61,7 @@ def claims(limit, run):
 
 @click.command(help=__doc__)
 @click.option("--runs", default=200)
-@click.option("--seed", "start", default=2027)
+@click.option("--seed", "start", default=4101)
 @click.option("--skip", default=0, help="Start at this run, to go on after an interruption.")
 def main(runs, start, skip):
     tally, covered, began = Counter(), [], time.perf_counter()

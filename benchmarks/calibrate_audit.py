@@ -1,6 +1,6 @@
 """Measure how often the intervals of `audit` hold the true exponent, on random constructions given as black boxes.
 
-    python benchmarks/calibrate_audit.py --runs 100 --seed 2027
+    python benchmarks/calibrate_audit.py --runs 100 --seed 4103
 
 Each box takes k = √n/2 neighbours, so that both h and the noise of its statistics vanish as n grows. Kernels are cut
 off at t = 2.5, which keeps the graphs as sparse as real ones.
@@ -25,7 +25,7 @@ GRAPHS = testing.constructions(
 
 @click.command(help=__doc__)
 @click.option("--runs", default=100)
-@click.option("--seed", "start", default=2027)
+@click.option("--seed", "start", default=4103)
 def main(runs, start):
     held, half_widths = [], []
     for run, construction in enumerate(draw_distinct(GRAPHS, runs, start)):
