@@ -219,6 +219,8 @@ def large_check(size):
 
 
 def scaling():
+    # A shell starts background jobs with this signal ignored, and children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for size in (100_000, 1_000_000):
         race(f"kNN graph, n = {size:,}", partial(weights, "knn", sphere(size), k=30))
     for size in (100_000, 1_000_000):

@@ -1,6 +1,6 @@
 """The atoms of the language: points, distance, dimension, fields, parameters, steps and gradients."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy as sp
@@ -109,6 +109,7 @@ def on_diagonal(expression: sp.Expr) -> sp.Expr:
     return expression.xreplace({y: x})
 
 
+@lru_cache(maxsize=256)
 def transposed(expression: sp.Expr) -> sp.Expr:
     return expression.xreplace({x: y, y: x})
 
