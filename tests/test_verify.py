@@ -96,6 +96,7 @@ def test_a_sample_too_large_to_hold_at_once_gives_the_same_numbers(monkeypatch):
     for name, value in [("_POINTS_AT_ONCE", 1300), ("_LARGE", 1000)]:
         monkeypatch.setattr(f"lapsym.verification.replicate.{name}", value)
     monkeypatch.setattr("lapsym.numeric.graph._KEPT_EDGES", 0)
+    monkeypatch.setattr("lapsym.numeric.cloud._MOST_TO_HOLD_TWICE", 0)
     pieces = lapsym.verify("knn", **options)
     assert [check.high for check in pieces.checks] == pytest.approx([check.high for check in whole.checks], abs=1e-9)
 

@@ -21,6 +21,8 @@ BLOCK_EDGES = 100_000
 # Scanning all pairs is quicker than the tree once that leaves this share of the points to be measured.
 _MOST_CANDIDATES = 0.05
 _FEWEST_AXES_TO_SCAN = 8
+# The search reads points by axis, and all else is a little quicker by row.
+_MOST_TO_HOLD_TWICE = 2_000_000
 
 
 class Edges(NamedTuple):
@@ -69,6 +71,8 @@ class Cloud:
         self._scan: Scan | None = None
         if parts == 1 and _FEWEST_AXES_TO_SCAN <= points.shape[1] <= MAX_AXES and self._tree_is_of_no_use():
             self._scan = Scan(self.points, self.diameter)
+        elif len(points) > _MOST_TO_HOLD_TWICE:
+            self.points = self._tree[0].T
 
     def _tree_is_of_no_use(self) -> bool:
         starts, counts = self._tree[3], []

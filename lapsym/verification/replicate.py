@@ -80,17 +80,24 @@ def _laplacians(
     """For runs of consecutive points: the first, their number, and the moments of their rows in ambient space."""
     sample = sample_on(trial, level, cutoff, chart, level.parts)
     cloud, weights = sample.cloud, sample.graph(trial.weight).scaled(1 / sample.unit, 1)
-    found = {"L_u": row_moments(weights.apply, cloud.points)}
+    found = {"L_u": _packed(*row_moments(weights.apply, cloud.points))}
     if not trial.k_is_fixed:
         degrees = found["L_u"][0]
         weights = weights.scaled(*[np.sqrt(np.divide(1, degrees, out=np.zeros_like(degrees), where=degrees > 0))] * 2)
-        found["L_n"] = row_moments(weights.apply, cloud.points)
+        found["L_n"] = _packed(*row_moments(weights.apply, cloud.points))
     back, rates = np.argsort(cloud.order), sample.at_points(trial.weight.rate) / level.h**2
     for start in range(0, len(back), _POINTS_AT_ONCE):
         rows = back[start : start + _POINTS_AT_ONCE]
-        rate = rates[rows]
-        moments = {
-            name: RowMoments(mass[rows], steps[rows] * rate[:, None], squares[rows] * rate / (2 * trial.dimension))
-            for name, (mass, steps, squares) in found.items()
-        }
+        moments = {}
+        for name, (mass, packed, unit) in found.items():
+            sums = packed[rows] * (unit * rates[rows, None])
+            moments[name] = RowMoments(mass[rows], sums[:, 1:], sums[:, 0] / (2 * trial.dimension))
         yield start, len(rows), moments
+
+
+def _packed(mass: Array, steps: Array, squares: Array) -> tuple[Array, Array, float]:
+    """The mass; the other moments in single precision, as they wait in memory through the next pass; and their unit."""
+    unit, packed = float(np.abs(squares).max()) or 1.0, np.empty((len(mass), 1 + steps.shape[1]), np.float32)
+    np.divide(squares, unit, out=packed[:, 0], casting="same_kind")
+    np.divide(steps, unit, out=packed[:, 1:], casting="same_kind")
+    return mass.copy(), packed, unit
