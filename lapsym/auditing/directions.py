@@ -7,7 +7,7 @@ import numpy as np
 from lapsym.numeric.compile import Array
 from lapsym.numeric.space import Space
 from lapsym.verification.calculus import Slopes
-from lapsym.verification.weak_forms import Directions
+from lapsym.verification.weak_forms import Directions, steepness_of
 
 
 class EveryDirection(Directions):
@@ -19,10 +19,10 @@ class EveryDirection(Directions):
         slopes, axes = Slopes(space, space.typical_points), range(len(space.manifold.embedding))
         self._middle = space.grid_weights @ space.embed(space.grid)
         along, across = super().at(slopes)[1][:1], self._across(slopes)[1]
-        sizes, overlaps = _steepness(across), np.mean(across * along, axis=(1, 2))
+        sizes, overlaps = steepness_of(across), np.mean(across * along, axis=(1, 2))
         varies = sizes > 1e-3 * np.where(np.arange(len(sizes)) < len(axes), 1, space.length)
-        self._kept = np.flatnonzero(varies & (np.abs(overlaps) < 0.99 * sizes * _steepness(along)))
-        self._scales = _steepness(along) / sizes[self._kept]
+        self._kept = np.flatnonzero(varies & (np.abs(overlaps) < 0.99 * sizes * steepness_of(along)))
+        self._scales = steepness_of(along) / sizes[self._kept]
         turns = [f"a turn from x{a + 1} to x{b + 1}" for a, b in combinations(axes, 2)]
         self.names = self.names + np.array([f"x{axis + 1}" for axis in axes] + turns)[self._kept].tolist()
 
@@ -43,7 +43,3 @@ class EveryDirection(Directions):
 
     def controls(self, values: Array) -> Array:
         return super().controls(values[: self._count])
-
-
-def _steepness(gradients: Array) -> Array:
-    return np.sqrt(np.mean(np.square(gradients), axis=(1, 2)))

@@ -92,7 +92,7 @@ def _fit(survey: Survey, trial: Trial, claim: Prediction | None, claimed: tuple[
         against = survey.departures_from(partial(expected_at, trial, claim), steepness)
         predicted = predicted_exponents(trial, claim)
         checks = [check(key, value, predicted) for key, value in against.items() if key[0] in claimed]
-    shapes = {key: check(key, value, guess) for key, value in found.items() if key[0] in _FIELDS}
+    shapes = {key: check(key, value, guess) for key, value in found.items()}
     q, speed = found["q", "p"], found["speed", "p"]
     return _Fit(exponents, shapes, checks, max(q.noise, speed.noise), max(q.bias, speed.bias))
 

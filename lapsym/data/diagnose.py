@@ -31,9 +31,13 @@ def diagnose(weights: sparse.csr_array, points: Array, components: int, k: int |
     return notes
 
 
+def _some_rows(weights: sparse.csr_array, count: int) -> tuple[Array, sparse.coo_array]:
+    rows = np.unique(np.linspace(0, weights.shape[0] - 1, count).astype(int))
+    return rows, weights[rows].tocoo()
+
+
 def relative_edge_length(weights: sparse.csr_array, points: Array) -> float:
-    rows = np.unique(np.linspace(0, len(points) - 1, _PROBES).astype(int))
-    edges = weights[rows].tocoo()
+    rows, edges = _some_rows(weights, _PROBES)
     sizes = np.abs(edges.data) * (rows[edges.row] != edges.col)
     step = max(len(sizes) // 100_000, 1)
     squares = np.sum((points[rows[edges.row[::step]]] - points[edges.col[::step]]) ** 2, axis=1)
@@ -49,8 +53,7 @@ def roughness(weights: sparse.csr_array, degrees: Array) -> float:
 
     Where noise causes it, eigenvalues of designed graphs on spheres came out low by about this share.
     """
-    rows = np.unique(np.linspace(0, len(degrees) - 1, _PROBES * 4).astype(int))
-    edges = weights[rows].tocoo()
+    rows, edges = _some_rows(weights, 4 * _PROBES)
     here, there = degrees[rows[edges.row]], degrees[edges.col]
     joined = (here > 0) & (there > 0) & (edges.data != 0)
     here, there, sizes = here[joined], there[joined], np.abs(edges.data[joined])

@@ -18,7 +18,7 @@ from lapsym.numeric.regression import compile_ridge
 from lapsym.spec.errors import InputError
 from lapsym.spec.lower import Statistic, Weight
 from lapsym.spec.symbols import t
-from lapsym.spec.vocabulary import KERNELS, POINT_STATISTICS
+from lapsym.spec.vocabulary import KERNELS, NEIGHBOUR_STATISTICS
 
 _SINKHORN_ITERATIONS = 500
 # At the median density, the pilot estimate covers this many times k points.
@@ -54,7 +54,7 @@ class Sample:
     def graph(self, weight: Weight) -> BlockMatrix:
         self.loops = weight.loops
         self.metric = Metric(weight.parts["metric"], self.h) if "metric" in weight.parts else None
-        if len(weight.kinds & set(POINT_STATISTICS)) > 1 and len(self.cloud.points) * self.k <= _KEPT_DISTANCES:
+        if len(weight.kinds & set(NEIGHBOUR_STATISTICS)) > 1 and len(self.cloud.points) * self.k <= _KEPT_DISTANCES:
             self._distances = self.from_neighbours(lambda distances, _: distances)
         for statistic in weight.statistics:
             self.fields[statistic.name] = _RULES[statistic.kind](self, statistic)

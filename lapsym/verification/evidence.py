@@ -1,5 +1,6 @@
 """Put the measurements of one trial into tables and sentences."""
 
+import math
 import re
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -89,7 +90,9 @@ def describe_trial(trial: Trial) -> Sentence:
 
 
 def number(value: float, form: str = ".3f") -> str:
-    return f"${value:z{form}}$".replace("-", "−") if abs(value) < 1e6 else "unknown"
+    if not math.isfinite(value):
+        return "unknown"
+    return (f"${value:z{form}}$" if abs(value) < 1e6 else f"{value:.3e}").replace("-", "−")
 
 
 def typeset_quantity(quantity: str) -> str:

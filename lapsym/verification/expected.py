@@ -40,7 +40,9 @@ def expected_at(trial: Trial, prediction: Prediction, slopes: Slopes, neighbours
     return Expected(speed, degree, slope, degree_slope / degree[:, None], trial.space.interior_window(chart))
 
 
-def on_rung(trial: Trial, prediction: Prediction, slopes: Slopes, limit: Expected, level: Level) -> Expected:
+def on_rung(
+    trial: Trial, prediction: Prediction, slopes: Slopes, curvatures: dict[str, Array], limit: Expected, level: Level
+) -> Expected:
     """The limit, with the derived terms that depend on this rung's k or h."""
     if prediction.degree.has(k) and not trial.k_is_fixed:
         neighbours = level.size * ball_volume(trial.dimension) * level.h**trial.dimension
@@ -49,7 +51,7 @@ def on_rung(trial: Trial, prediction: Prediction, slopes: Slopes, limit: Expecte
         return limit
     # LLE reaches its limit too slowly for any sample, so the terms that fade with h are kept.
     chart, slope = slopes.chart[0], limit.log_q_slope
-    evaluator = partial(trial.evaluator, extra={**trial.space.curvatures(chart), "h": level.h})
+    evaluator = partial(trial.evaluator, extra={**curvatures, "h": level.h})
     for coefficient, function in prediction.fading_slope:
         slope = slope + evaluator(coefficient)(chart)[:, None] * slopes(trial.evaluator(function))[1]
     return replace(limit, speed=limit.speed * evaluator(prediction.curvature_factor)(chart), log_q_slope=slope)

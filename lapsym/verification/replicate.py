@@ -46,18 +46,20 @@ def _along_ladder(trial: Trial, predictions: Sequence[Prediction], ladder: Ladde
     directions, found = directions_on(trial.space), Replicate([], [[] for _ in predictions])
 
     @lru_cache(maxsize=2)
-    def geometry(start: int) -> tuple[Slopes, Array, Array, list[Expected]]:
+    def geometry(start: int) -> tuple[Slopes, Array, Array, dict[str, Array], list[Expected]]:
         slopes = Slopes(trial.space, chart[start : start + _POINTS_AT_ONCE])
-        return slopes, *directions.at(slopes), [expected_at(trial, prediction, slopes) for prediction in predictions]
+        curvatures = {} if trial.weight.regularizer is None else trial.space.curvatures(slopes.chart[0])
+        limits = [expected_at(trial, prediction, slopes) for prediction in predictions]
+        return slopes, *directions.at(slopes), curvatures, limits
 
     for level in ladder.levels:
         controls, sums = Sums(level.size, level.parts), [Sums(level.size, level.parts) for _ in predictions]
         for start, count, ambient in _laplacians(trial, level, ladder.cutoff, chart):
-            slopes, values, gradients, limits = geometry(start)
+            slopes, values, gradients, curvatures, limits = geometry(start)
             matrices = {name: rows.in_frame(slopes.frame[:count]) for name, rows in ambient.items()}
             controls.add({"": [directions.controls(values[:, :count])]})
             for total, limit, prediction in zip(sums, limits, predictions, strict=True):
-                expected = on_rung(trial, prediction, slopes, limit, level).first(count)
+                expected = on_rung(trial, prediction, slopes, curvatures, limit, level).first(count)
                 total.add(summands(matrices, expected, values[:, :count], gradients[:, :count]))
         found.controls.extend(controls.means[""])
         for rungs, total in zip(found.departures, sums, strict=True):

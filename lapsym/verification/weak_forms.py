@@ -36,6 +36,10 @@ class RowMoments:
         return replace(self, first=np.einsum("nd,ndm->nm", self.first, frame))
 
 
+def steepness_of(gradients: Array) -> Array:
+    return np.sqrt(np.mean(np.square(gradients), axis=(1, 2)))
+
+
 class Directions:
     """The ways in which a field may be wrong: by a power of p, or by a smooth factor at right angles to that.
 
@@ -55,8 +59,8 @@ class Directions:
         self._mixing = np.zeros((raw.shape[1], len(self.names)))
         triangle = np.linalg.qr(root * (raw - self._means)[:, independent], mode="r")
         self._mixing[independent] = np.linalg.inv(triangle) * np.diag(triangle)
-        steepness = np.sqrt(np.mean(np.square(self._along(Slopes(space, space.typical_points))[1]), axis=(1, 2)))
-        self._mixing *= steepness[0] / steepness
+        sizes = steepness_of(self._along(Slopes(space, space.typical_points))[1])
+        self._mixing *= sizes[0] / sizes
         self._on_grid = self.values(space.grid)
         self.variances = space.grid_weights @ self._on_grid**2
         self._third = space.grid_weights @ self._on_grid[:, 0] ** 3
